@@ -45,14 +45,14 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as file:
+def write_arrays(path: Path | str, arrays: Mapping[str, Any]) -> None:
+    with replacing(Path(path)) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_arrays(path: Path) -> dict[str, Any]:
+def read_arrays(path: Path | str) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except FileNotFoundError:
         raise UserError(f"{path} does not exist. Check the path.") from None

@@ -1,25 +1,16 @@
 """One episode of a group of agents: act, remember, update."""
 
 import numpy as np
-import torch
 
 from agentlab import TRACE, Array, Arrays, Cohort, Lab
-from agentlab_ddpg.networks import Network, Workspace
+from agentlab_ddpg.agents import Agents
 from agentlab_ddpg.settings import Ddpg
-from agentlab_ddpg.update import Agents
 
 _STEPS_DRAWN_AT_ONCE = 32
 
 
-def play(
-    settings: Ddpg, lab: Lab, cohort: Cohort, own: Arrays, episode: int, device: torch.device, workspace: Workspace
-) -> Arrays:
+def play(settings: Ddpg, lab: Lab, cohort: Cohort, agents: Agents, own: Arrays, episode: int) -> Arrays:
     """Changes `own`, the group's rows of the training state, in place. Returns numbers for each agent."""
-    tensors = {
-        network: {field: torch.from_numpy(own[f"{network}.{field}"]).to(device) for field in Network.FIELDS}
-        for network in ("actor", "critic")
-    }
-    agents = Agents(settings, lab, tensors["actor"], tensors["critic"], workspace)
     rngs = [lab.rng("ddpg", agent, episode) for agent in cohort.agents]
     noise, replay, stored, rows = own["noise"], own["replay"], own["stored"], np.arange(len(rngs))
     trace: dict[str, list[Array]] = {name: [] for name in (*TRACE, "running")}
@@ -39,8 +30,7 @@ def play(
             - settings.noise_theta * settings.noise_dt * noise
         )
         noise[live] += drift[live]
-        wanted = agents.actor.forward(torch.from_numpy(states[..., None]).to(device))[-1]
-        cohort["outputs"] = (wanted[..., 0].cpu().numpy() + noise).clip(0, 1)
+        cohort["outputs"] = (agents.act(states, live) + noise).clip(0, 1)
         cohort.respond()
         for name, values in trace.items():
             values.append(running if name == "running" else cohort[name])
@@ -54,16 +44,12 @@ def play(
         stored[live] += 1
         chosen = (picks[turn] * np.minimum(stored, replay.shape[1])[:, None]).astype(np.intp)
         samples = replay.reshape(-1, replay.shape[2]).take(chosen + rows[:, None] * replay.shape[1], axis=0)
-        losses.append(agents.update(torch.from_numpy(samples).to(device).mT.contiguous(), live.tolist()))
+        losses.append(agents.update(samples, live))
         ended = running & (cohort["running"] == 0)
         if ended.any():
             own["traits"][ended] = cohort["lifetime_rows"][ended]
         states, step = following, step + 1
 
-    if device.type != "cpu":
-        for network, fields in tensors.items():
-            for field, tensor in fields.items():
-                own[f"{network}.{field}"][:] = tensor.cpu().numpy()
     stacked = {name: np.stack(values) for name, values in trace.items()}
-    loss = torch.stack(losses).cpu().numpy().mean(0, where=stacked["running"])
+    loss = np.mean(losses, 0, where=stacked["running"])
     return {"reward": cohort["fitness"], "critic_loss": loss} | lab.environment.episode_statistics(lab.wiring, stacked)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import torch
+from threadpoolctl import ThreadpoolController
 
 from agentlab import Array, Arrays, Lab, Training, Weights, split_weights, torch_device
+from agentlab_ddpg.agents import Networks
 from agentlab_ddpg.episode import play
-from agentlab_ddpg.networks import Workspace
 from agentlab_ddpg.settings import Ddpg
 
-# Enough to outweigh Python's share, few enough to stay in cache. Fixed, so that results do not depend on threads.
-_AGENTS_IN_A_GROUP = 64
+# Enough to outweigh Python's share, few enough to fill many cores. Fixed, so that results do not depend on threads.
+_AGENTS_IN_A_GROUP = 32
 _HISTORY = "history."
 
 
@@ -30,8 +30,10 @@ def _glorot(lab: Lab, name: str, layout: Sequence[Weights], ranges: dict[str, fl
 
 class CohortTraining(Training):
     def __init__(self, settings: Ddpg, lab: Lab, initial: Array | None) -> None:
-        self.settings, self.lab, self.device = settings, lab, torch_device(lab.settings.device)
-        size = _AGENTS_IN_A_GROUP if self.device.type == "cpu" else lab.agents
+        self.settings, self.lab, device = settings, lab, torch_device(lab.settings.device)
+        on_cpu = device.type == "cpu"
+        self.networks = Networks(settings, lab, None if on_cpu else device)
+        size = _AGENTS_IN_A_GROUP if on_cpu else lab.agents
         self.groups = [slice(first, first + size) for first in range(0, lab.agents, size)]
         self.cohorts = [lab.cohort(range(lab.agents)[group]) for group in self.groups]
 
@@ -49,20 +51,18 @@ class CohortTraining(Training):
             self.arrays |= {f"{name}.weights": weights, f"{name}.target": weights.copy()}
             self.arrays |= {f"{name}.{moment}": np.zeros_like(weights) for moment in ("momentum", "variance")}
             self.arrays[f"{name}.steps"] = np.zeros(lab.agents, np.float32)
-        self.pool, self.workspace = ThreadPoolExecutor(lab.threads), Workspace()
+        self.pool, self.libraries = ThreadPoolExecutor(lab.threads), ThreadpoolController()
         self.episodes: dict[str, list[Array]] = {}
 
     def step(self, index: int) -> dict[str, float]:
         def work(number: int) -> Arrays:
-            torch.set_num_threads(1)
-            torch.set_flush_denormal(True)  # Adam's moments for dead units decay into slow denormals
             own = {name: values[self.groups[number]] for name, values in self.arrays.items()}
-            with torch.inference_mode():
-                return play(self.settings, self.lab, self.cohorts[number], own, index, self.device, self.workspace)
+            # A loss that overflows is reported by the run, not warned of here.
+            with self.networks.of(own) as agents, np.errstate(over="ignore", invalid="ignore"):
+                return play(self.settings, self.lab, self.cohorts[number], agents, own, index)
 
-        threads = torch.get_num_threads()
-        results = list(self.pool.map(work, range(len(self.groups))))
-        torch.set_num_threads(threads)
+        with self.libraries.limit(limits=1, user_api="blas"):
+            results = list(self.pool.map(work, range(len(self.groups))))
         numbers = {name: np.concatenate([result[name] for result in results]).astype(np.float32) for name in results[0]}
         for name, values in numbers.items():
             self.episodes.setdefault(name, []).append(values)

@@ -1,83 +1,91 @@
-"""One DDPG update for many agents. Each agent's loss is its own mean, and nothing crosses agents."""
+"""What a DDPG agent computes, as plans: its action, and one update. Nothing crosses agents."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from agentlab import Lab, Layer
-from agentlab_ddpg.networks import Blocks, Network, Stack, Workspace
+from agentlab import Lab, Weights
+from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack
 from agentlab_ddpg.settings import Ddpg
 
 
 class Passed(NamedTuple):
     """The activations of the critic's three stacks."""
 
-    state: list[Tensor]
-    action: list[Tensor]
-    joint: list[Tensor]
+    state: list[Matrix]
+    action: list[Matrix]
+    joint: list[Matrix]
+
+
+def _column(space: str, layout: Iterable[Weights]) -> Matrix:
+    return Matrix(space, 0, sum(math.prod(block.shape) for block in layout), 1)
+
+
+def _actor(plan: Plan, lab: Lab, field: str) -> Stack:
+    layout = lab.wiring.weights.values()
+    return Stack(plan, lab.controller.layers() or (), _column(f"actor.{field}", layout).blocks(layout))
 
 
 class Critic:
-    def __init__(self, stacks: dict[str, list[Layer]], blocks: Blocks, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.state, self.action, self.joint = (Stack(stacks[name], blocks, workspace) for name in Passed._fields)
+    def __init__(self, plan: Plan, settings: Ddpg, lab: Lab, field: str) -> None:
+        self._plan, (self.layout, stacks) = plan, settings.critic(lab)
+        blocks = _column(f"critic.{field}", self.layout).blocks(self.layout)
+        self.state, self.action, self.joint = (Stack(plan, stacks[name], blocks) for name in Passed._fields)
+        self._widths = (
+            [len(lab.wiring.inputs), *settings.state_widths][-1],
+            [len(lab.wiring.outputs), *settings.action_widths][-1],
+        )
 
-    def forward(self, states: Tensor, actions: Tensor) -> Passed:
-        state, action = self.state.forward(states), self.action.forward(actions)
-        joined = self._workspace.take(states, state[-1].shape[1] + action[-1].shape[1], states.shape[2])
-        return Passed(state, action, self.joint.forward(torch.cat([state[-1], action[-1]], 1, out=joined)))
+    def forward(self, states: Matrix, actions: Matrix) -> Passed:
+        joined, value = (self._plan.matrix(rows, states.columns) for rows in (sum(self._widths), 1))
+        for_state, for_action = joined.split(*self._widths)
+        branches = self.state.forward(states, for_state), self.action.forward(actions, for_action)
+        return Passed(*branches, self.joint.forward(joined, value))
 
-    def backward(self, passed: Passed, gradient: Tensor, into: Blocks | None) -> Tensor:
+    def backward(self, passed: Passed, gradient: Matrix, into: dict[str, Matrix] | None) -> Matrix:
         """Either fills `into` with the weights' gradients, or returns the actions' gradient."""
-        width, everything = passed.state[-1].shape[1], slice(None)
-        if into is None:
-            for_action = self.joint.backward(passed.joint, gradient, None, slice(width, None))
-            return self.action.backward(passed.action, for_action, None, everything)
-        joined = self.joint.backward(passed.joint, gradient, into, everything)
-        self.state.backward(passed.state, joined[:, :width], into, None)
-        return self.action.backward(passed.action, joined[:, width:], into, None)
+        for_state, for_action = self.joint.backward(passed.joint, gradient, into, True).split(*self._widths)
+        if into:
+            self.state.backward(passed.state, for_state, into, False)
+        return self.action.backward(passed.action, for_action, into, not into)
 
 
-class Agents:
-    def __init__(
-        self, settings: Ddpg, lab: Lab, actor: dict[str, Tensor], critic: dict[str, Tensor], workspace: Workspace
-    ) -> None:
-        self._workspace = workspace
-        layout, stacks = settings.critic(lab)
-        layers, inputs = lab.controller.layers() or (), len(lab.wiring.inputs)
-        self._settings, self._columns = settings, [inputs, len(lab.wiring.outputs), 1, 1, inputs]
-        self._actor_net = Network(list(lab.wiring.weights.values()), actor, settings.actor_rate)
-        self._critic_net = Network(layout, critic, settings.critic_rate)
-        self.actor, self._target_actor = (
-            Stack(layers, self._actor_net.blocks, workspace),
-            Stack(layers, self._actor_net.target_blocks, workspace),
+def plan_action(lab: Lab) -> Plan:
+    """Given a state, the result is the actor's outputs."""
+    plan = Plan()
+    state = plan.matrix(len(lab.wiring.inputs), 1, "given")
+    _actor(plan, lab, "weights").forward(state, plan.matrix(len(lab.wiring.outputs), 1, "result"))
+    return plan
+
+
+def plan_update(settings: Ddpg, lab: Lab) -> Plan:
+    """Given replay rows as (column, sample), the result is the gradient of the critic's loss in its values."""
+    plan, samples, inputs, outputs = Plan(), settings.batch, len(lab.wiring.inputs), len(lab.wiring.outputs)
+    states, actions, rewards, goes_on, following = (
+        plan.matrix(rows, samples, "given") for rows in (inputs, outputs, 1, 1, inputs)
+    )
+    actor, target_actor = (_actor(plan, lab, field) for field in ("weights", "target"))
+    critic, target_critic = (Critic(plan, settings, lab, field) for field in ("weights", "target"))
+
+    def descend(network: str, gradient: Matrix, rate: float) -> None:
+        fields = (
+            Matrix(f"{network}.{field}", 0, 1 if field == "steps" else gradient.rows, 1) for field in NETWORK_FIELDS
         )
-        self._critic = Critic(stacks, self._critic_net.blocks, workspace)
-        self._target_critic = Critic(stacks, self._critic_net.target_blocks, workspace)
+        plan.add(Op.DESCEND, *fields, gradient, numbers=(rate, settings.tau))
 
-    def update(self, transitions: Tensor, agents: Sequence[int]) -> Tensor:
-        """Learn from (agent, column, sample), for the listed agents. Returns each critic's loss."""
-        states, actions, rewards, goes_on, following = transitions.split(self._columns, 1)
-        settings, samples = self._settings, transitions.shape[2]
-        gradients: Blocks = {}
+    later = target_critic.forward(following, target_actor.forward(following, plan.matrix(outputs, samples))[-1])
+    passed, error = critic.forward(states, actions), plan.matrix(1, samples, "result")
+    plan.add(
+        Op.ERROR, error, passed.joint[-1], later.joint[-1], rewards, goes_on, numbers=(settings.gamma, 2 / samples)
+    )
+    gradient = plan.matrix(_column("", critic.layout).rows, 1)
+    critic.backward(passed, error, gradient.blocks(critic.layout))
+    descend("critic", gradient, settings.critic_rate)
 
-        self._workspace.release()
-        later = self._target_critic.forward(following, self._target_actor.forward(following)[-1]).joint[-1]
-        wanted = torch.addcmul(rewards, goes_on, later, value=settings.gamma)
-
-        self._workspace.release()
-        passed = self._critic.forward(states, actions)
-        error = passed.joint[-1] - wanted
-        self._critic.backward(passed, error * (2 / samples), gradients)
-        self._critic_net.descend(gradients, agents, settings.tau)
-
-        self._workspace.release()
-        chosen = self.actor.forward(states)
-        uphill = self._critic.backward(
-            self._critic.forward(states, chosen[-1]), torch.full_like(error, -1 / samples), None
-        )
-        self.actor.backward(chosen, uphill, gradients, None)
-        self._actor_net.descend(gradients, agents, settings.tau)
-        return error.square_().mean((1, 2))
+    chosen, uphill = actor.forward(states, plan.matrix(outputs, samples)), plan.matrix(1, samples)
+    plan.add(Op.FILL, uphill, numbers=(-1 / samples, 0))
+    for_actions = critic.backward(critic.forward(states, chosen[-1]), uphill, None)
+    gradient = plan.matrix(lab.wiring.weight_count, 1)
+    actor.backward(chosen, for_actions, gradient.blocks(lab.wiring.weights.values()), False)
+    descend("actor", gradient, settings.actor_rate)
+    return plan

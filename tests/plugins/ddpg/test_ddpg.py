@@ -1,4 +1,5 @@
 import copy
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -6,19 +7,22 @@ import torch
 from torch import nn
 
 import agentlab
-from agentlab_ddpg.networks import Network, Workspace
-from agentlab_ddpg.update import Agents
+from agentlab_ddpg.agents import Networks
 from support import EXPLORATION, assert_same_run, refusal, run_in
 
 RAGGED = ("+experiment=fear", "arch=ann", "learner=ddpg", "environment.steps=30", "learner.episodes=2")
 
 
+def rectified(*widths):
+    return nn.Sequential(*(layer for sizes in pairwise(widths) for layer in (nn.Linear(*sizes), nn.ReLU())))
+
+
 class PlainCritic(nn.Module):
-    def __init__(self, inputs, outputs):
+    def __init__(self, inputs, outputs, settings):
         super().__init__()
-        self.state = nn.Sequential(nn.Linear(inputs, 16), nn.ReLU(), nn.Linear(16, 32), nn.ReLU())
-        self.action = nn.Sequential(nn.Linear(outputs, 32), nn.ReLU())
-        self.joint = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1))
+        state, action = [inputs, *settings.state_widths], [outputs, *settings.action_widths]
+        self.state, self.action = rectified(*state), rectified(*action)
+        self.joint = rectified(state[-1] + action[-1], *settings.joint_widths, 1)[:-1]
 
     def forward(self, states, actions):
         return self.joint(torch.cat([self.state(states), self.action(actions)], 1))
@@ -30,7 +34,7 @@ class PlainAgent:
         activation = {"relu": nn.ReLU, "logistic": nn.Sigmoid, "tanh": nn.Tanh}[lab.controller.activation]
         self.lab, self.widths = lab, [inputs, outputs, 1, 1, inputs]
         self.actor = nn.Sequential(nn.Linear(inputs, hidden), activation(), nn.Linear(hidden, outputs), nn.Sigmoid())
-        self.critic = PlainCritic(inputs, outputs)
+        self.critic = PlainCritic(inputs, outputs, lab.learner)
         nn.utils.vector_to_parameters(actor_weights.clone(), self.in_our_order(self.actor))
         nn.utils.vector_to_parameters(critic_weights.clone(), self.critic.parameters())
         self.targets = copy.deepcopy((self.actor, self.critic))
@@ -53,8 +57,11 @@ class PlainAgent:
         )
         for which in (1, 0):
             self.optimisers[which].zero_grad()
-            losses[which]().backward()
+            loss = losses[which]()
+            loss.backward()
             self.optimisers[which].step()
+            if which:
+                self.critic_loss = loss.item()
         for network, target in zip((self.actor, self.critic), self.targets, strict=True):
             for new, old in zip(network.parameters(), target.parameters(), strict=True):
                 old.data = 0.005 * new.data + 0.995 * old.data
@@ -71,23 +78,36 @@ class PlainAgent:
 
 @pytest.mark.parametrize(
     "overrides",
-    [EXPLORATION, (*RAGGED, "agents=3"), (*EXPLORATION, "controller.activation=tanh")],
-    ids=["relu", "wide", "tanh"],
+    [
+        EXPLORATION,
+        (*RAGGED, "agents=3"),
+        (*EXPLORATION, "controller.activation=tanh", "learner.batch=1"),
+        (*EXPLORATION, "learner.state_widths=[]", "learner.action_widths=[3,1,5]", "learner.joint_widths=[]"),
+        (*EXPLORATION, "learner.action_widths=[]", "learner.batch=37"),
+    ],
+    ids=["relu", "wide", "tanh", "bare state", "bare action"],
 )
-def test_a_batched_update_equals_a_plain_one(overrides):
+@pytest.mark.parametrize("device", [None, torch.device("cpu")], ids=["compiled", "torch"])
+def test_a_cohort_update_equals_a_plain_one(overrides, device):
     lab = agentlab.compose(*overrides, "engine=numpy")
-    state = {name: torch.from_numpy(values) for name, values in lab.learner.start(lab, None).state().items()}
-    plain = [PlainAgent(lab, state["actor.weights"][k], state["critic.weights"][k]) for k in range(3)]
-    networks = ({field: state[f"{name}.{field}"] for field in Network.FIELDS} for name in ("actor", "critic"))
-    agents, generator = Agents(lab.learner, lab, *networks, Workspace()), torch.Generator().manual_seed(0)
-    for live in ([0, 1, 2], [0, 1, 2], [0, 2], [0, 1, 2], [0, 1, 2]):
-        transitions = torch.rand(3, sum(plain[0].widths), 64, generator=generator)
-        agents.update(transitions, live)
-        for k in live:
-            plain[k].update(transitions[k].T)
+    state, rng = lab.learner.start(lab, None).state(), np.random.default_rng(0)
+    plain = [
+        PlainAgent(lab, *(torch.from_numpy(state[f"{name}.weights"][k]) for name in ("actor", "critic")))
+        for k in range(3)
+    ]
+    with Networks(lab.learner, lab, device).of(state) as agents:
+        for live in ([0, 1, 2], [0, 1, 2], [0, 2], [0, 1, 2], [0, 1, 2]):
+            transitions = rng.random((3, lab.learner.batch, sum(plain[0].widths)), np.float32)
+            losses, seen = agents.update(transitions, np.array(live)), transitions[:, 0, : plain[0].widths[0]]
+            actions = agents.act(seen, np.array(live))
+            for k in live:
+                plain[k].update(torch.from_numpy(transitions[k]))
+                assert losses[k] == pytest.approx(plain[k].critic_loss, rel=1e-3)
+                np.testing.assert_allclose(actions[k], plain[k].actor(torch.from_numpy(seen[k])).detach(), atol=1e-5)
     for k, agent in enumerate(plain):
         for name, expected in agent.vectors().items():
-            torch.testing.assert_close(state[name][k], expected, rtol=0, atol=2e-5)
+            # Adam magnifies the rounding of a gradient near zero. This is a twentieth of the critic's step.
+            np.testing.assert_allclose(state[name][k], expected, rtol=0, atol=2e-6 if "target" in name else 1e-4)
 
 
 @pytest.mark.parametrize("overrides", [EXPLORATION, RAGGED], ids=["even", "ragged"])
@@ -99,10 +119,9 @@ def test_an_agent_does_not_depend_on_the_others(overrides):
         training.step(0)
         states.append(training.state())
     few, many = states
-    for name in ("noise", "traits", "stored", "actor.steps"):
+    for name in ("noise", "traits", "stored", "actor.steps", "actor.weights", "critic.weights"):
         assert np.array_equal(few[name], many[name][:2])
-    for name in ("actor.weights", "critic.weights", "replay"):
-        np.testing.assert_allclose(few[name], many[name][:2, : few[name].shape[1]], atol=1e-4)
+    assert np.array_equal(few["replay"], many["replay"][:2, : few["replay"].shape[1]])
     assert not np.array_equal(few["actor.weights"][0], few["actor.weights"][1])
 
 
