@@ -78,7 +78,7 @@ class Composer:
             config = cast(Config, OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
         if "environment" not in config:
             experiments = ", ".join(self.loader.get_group_options("experiment"))
-            raise UserError(f"Choose an experiment, as in `agentlab +experiment=fear`. There are: {experiments}.")
+            raise UserError(f"Choose an experiment with +experiment=NAME. There are: {experiments}.")
         for group in config.keys() & set(self.loader.list_groups("")) - registry().parts.keys():
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
         refuse_code(config, "The config")
@@ -123,7 +123,7 @@ class Composer:
             Any, OmegaConf.to_container(self.compose([item for item in groups if "," not in item or "[" in item]))
         )
         if "environment" not in known:
-            return "Choose an experiment first, as in `agentlab +experiment=fear`."
+            return "Choose an experiment first, with +experiment=NAME."
         keys = [name for name, _ in flatten(known) if name.startswith("hydra.") == key.startswith("hydra.")]
         siblings = [name for name in keys if name.rpartition(".")[0] == key.rpartition(".")[0]]
         if key.startswith("test.environment."):

@@ -27,7 +27,7 @@ class RunSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**63, description="keys every random stream")
     agents: int = Field(1, ge=1, le=1_000_000, description="agents, each with traits of its own")
     init: Path | None = Field(None, description="a run folder or a genome file to start from")
-    lesion: list[str] = Field([], description="channels to silence (fear, hidden.7) or clamp (clock:0.5)")
+    lesion: list[str] = Field([], description="channels to silence (NAME, NAME.7) or clamp (NAME:0.5)")
     schedule_length: int | None = Field(
         None, ge=1, description="generations or episodes that schedules span; null for the whole run"
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from agentlab.engine.assembly import Slot, Stage
 from agentlab.engine.blocks import Engine
+from agentlab.errors import UserError
 from agentlab.parts import Array
 
 
@@ -51,7 +52,9 @@ class Batch:
         return self._frames[self._places[0], slot.span if slot.shape else slot.offset, self._places[1]]
 
     def __setitem__(self, name: str, values: Array) -> None:
-        slot = self._slot(name)
+        slot, assembly = self._slot(name), self._engine.assembly
+        if 0 <= slot.offset - assembly.slots["inputs"].offset < assembly.on_off_inputs:
+            raise UserError(f"'{name}' holds an on/off sense, which only its body can write. Clamp it with a lesion.")
         by_lane = np.reshape(values, (len(self._places[0]), slot.size))[self._lanes]
         self._frames[:, slot.span] = by_lane.transpose(0, 2, 1)
 

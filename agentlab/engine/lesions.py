@@ -21,7 +21,7 @@ def lesion_targets(wiring: Wiring) -> dict[str, list[str]]:
 
 
 def parse_lesions(lesions: Sequence[str], wiring: Wiring) -> dict[str, float]:
-    """`fear` silences a channel, `hidden.7` one element, `clock:0.5` clamps."""
+    """`hidden` silences a channel, `hidden.7` one element, `hidden:0.5` clamps."""
     targets = lesion_targets(wiring)
     clamps: dict[str, float] = {}
     for lesion in lesions:

@@ -34,7 +34,7 @@ def initial_weights(lab: Lab) -> Array | None:
         return _read_weights(path, lab.wiring)
     weights = registry().hook.agentlab_read_weights(path=path, wiring=lab.wiring)
     if weights is None:
-        raise UserError(f"No plugin reads init={path}. Give a run folder, its champion.npz, or a .gen file.")
+        raise UserError(f"No plugin reads init={path}. Give a run folder, or its champion.npz.")
     return weights
 
 

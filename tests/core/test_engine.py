@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import agentlab
-from agentlab import Action, Constant, Observation, Signal, UserError, ops
+from agentlab import Action, Constant, Motor, Observation, Sense, Signal, UserError, ops
 from agentlab.engine.streams import threefry
 from support import FEAR, assert_same_run, random_weights, run_in
 
@@ -135,3 +135,54 @@ def test_a_clamp_equals_moving_the_weights_into_the_bias(engine):
         batch.perceive()
         batch.act()
     np.testing.assert_allclose(batches[0]["outputs"], batches[1]["outputs"], atol=1e-5)
+
+
+@agentlab.register
+class Flicker(agentlab.Body):
+    """Random lights from the third step on, and a second sense that reads them back."""
+
+    option = "_flicker"
+
+    def channels(self, wiring):
+        return [Sense("lights", 0, 1, 10, on_off=True), Sense("echo", size=2), Motor("push")]
+
+    def sense(self, tick):
+        flags = ops.scratch(tick, 2)
+        for light in range(10):
+            flags[light // 5] = ops.set_bit(flags[light // 5], light % 5, ops.uniform(tick) < 0.5)
+        if ops.any_of(tick.step >= 2):
+            ops.light_up(tick.lights, flags, 0.75)
+        tick.echo[0] = tick.lights[ops.step_index(tick) % 10]
+        tick.echo[1] = tick.inputs[9] + tick.inputs[10]
+
+    def actuate(self, tick):
+        tick.gaze_x = 20 * tick.push
+        tick.store = tick.echo[1] > 1
+
+
+FLICKER = ("environment=board", "environment.steps=30", "body=_flicker")
+
+
+@pytest.mark.parametrize("trials", [5, 40])
+def test_on_off_senses_read_alike_in_every_engine_and_start_each_trial_dark(trials):
+    compiled, plain = (
+        agentlab.compose(*FLICKER, f"learner.trials={trials}", f"engine={engine}", "threads=1")
+        for engine in ("auto", "numpy")
+    )
+    weights = random_weights(compiled, 2)
+    ours, expected = (lab.record(weights, trials, ["inputs", "outputs"]) for lab in (compiled, plain))
+    assert np.array_equal(ours["inputs"], expected["inputs"])
+    assert ours["inputs"][2:, :, :10].mean() == pytest.approx(0.375, abs=0.03)
+    np.testing.assert_allclose(ours["outputs"], expected["outputs"], atol=1e-5)
+    # Here one frame serves trial after trial.
+    assert np.array_equal(compiled.test(weights, trials).length, plain.test(weights, trials).length)
+
+
+def test_an_on_off_sense_cannot_be_overwritten_by_hand():
+    lab = agentlab.compose(*FLICKER)
+    batch = lab.batch(random_weights(lab), 2)
+    for name in ("lights.9", "inputs"):
+        with pytest.raises(UserError, match="lesion"):
+            batch[name] = batch[name]
+    batch["echo"] = [[1, 2], [3, 4]]
+    assert batch["echo.1"].tolist() == [2, 4]

@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from agentlab.engine.compiled.vectors import INDEX, Builder, Vector
@@ -22,6 +23,19 @@ def claim(typing: Any, cursor: Any) -> Any:
         return builder.atomic_rmw("add", _data(context, builder, cursor, values[0]), INDEX(1), "monotonic")
 
     return types.int64(cursor), emit
+
+
+@intrinsic
+def spell_out(typing: Any, tick: Any) -> Any:
+    """Write the on/off inputs to their rows, for whoever reads the frame."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Vector]) -> Vector:
+        memory = Memory(builder, tick, values[0])
+        with cgutils.for_range(builder, INDEX(tick.geometry.on_off_inputs)) as loop:
+            memory.store(memory.on_off_input(loop.index), tick.geometry.inputs.offset, loop.index)
+        return context.get_dummy_value()
+
+    return types.none(tick), emit
 
 
 def binder(view: View) -> Any:

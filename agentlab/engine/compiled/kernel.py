@@ -44,6 +44,8 @@ def kernel(frames, headers, owners, weights, constants, settings, results, curso
             if stages & {Stage.BIRTH} and run == 0:
                 {BIRTH}
             if stages & {Stage.RESET}:
+                if {has_level}:
+                    frame[{level_row}] = 0
                 {RESET}
             for _ in range(ticks):
                 if stages & {Stage.PERCEIVE}:
@@ -54,6 +56,7 @@ def kernel(frames, headers, owners, weights, constants, settings, results, curso
                     {RESPOND}
                 if not any_of(tick.running > 0):
                     break
+        spell_out(tick)
         for row in range(results.shape[1]):
             for lane in range({width}):
                 results[block, row, lane] = frame[{results} + row, lane]
@@ -115,7 +118,9 @@ class Compiled(Engine):
             str(stage.name): "; ".join(map(self._call_text, calls)) for stage, calls in self.assembly.stages.items()
         }
         results = self.assembly.slots["results"].offset
-        return _SOURCE.format(Stage=Stage, header_rows=len(HEADER), width=self.width, results=results, **bodies)
+        sizes = {"header_rows": len(HEADER), "width": self.width, "results": results}
+        level = {"level_row": self._geometry.level_row, "has_level": bool(self._geometry.on_off_inputs)}
+        return _SOURCE.format(Stage=Stage, **sizes, **level, **bodies)
 
     def _call_text(self, call: Call) -> str:
         part = call.part
@@ -162,7 +167,8 @@ class Compiled(Engine):
         return module.compiled
 
     def _scope(self) -> dict[str, Any]:
-        scope = {"claim": entry.claim, "any_of": ops.any_of, "bind": entry.binder(self._methods[0][3])}
+        scope = {"claim": entry.claim, "spell_out": entry.spell_out, "any_of": ops.any_of}
+        scope["bind"] = entry.binder(self._methods[0][3])
         for index, (_, method, settings, tick) in enumerate(self._methods):
             scope[f"method{index}"] = method
             scope[f"self{index}"], scope[f"tick{index}"] = entry.viewer(settings), entry.viewer(tick)

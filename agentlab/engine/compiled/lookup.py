@@ -1,7 +1,7 @@
 """Products with on/off inputs, by table lookup.
 
 A register holds an output's sum for every on/off pattern of log2(lanes) inputs, and one permute
-picks each lane's sum. `ops.light_up` leaves the patterns in the frame for this.
+picks each lane's sum. `ops.light_up` leaves the patterns in the frame for this, in place of the inputs.
 """
 
 from typing import Any
@@ -47,14 +47,9 @@ def _light_up(context: Any, builder: Builder, signature: Any, values: list[Vecto
     channel, flags, kind = signature.args
     memory, source, geometry = Memory(builder, channel, values[0]), Memory(builder, flags, values[1]), channel.geometry
     level, run = to_floats(context, builder, values[2], kind, geometry.width), channel.slot.size // flags.slot.size
-    with cgutils.for_range(builder, INDEX(flags.slot.size)) as loop:
-        word = source.row(flags.slot.offset, loop.index)
-        for bit in range(run):
-            lit = builder.select(vectors.has_bit(builder, word, like(word, float(bit))), level, like(level, 0.0))
-            memory.store(lit, channel.slot.offset, flat_index(builder, loop.index, run, INDEX(bit)))
-    if geometry.lookup_rows and channel.slot.offset == geometry.inputs.offset:
+    if geometry.on_off_inputs and channel.slot.offset == geometry.inputs.offset:
         memory.store(level, geometry.level_row)
-        bits = geometry.width.bit_length() - 1
+        bits = geometry.pattern_bits
         for group, first in enumerate(range(0, channel.slot.size, bits)):
             # A permute reads only the low bits, so those above the pattern may be anything.
             pattern = ir.VectorType(INT, geometry.width)(None)
@@ -64,6 +59,12 @@ def _light_up(context: Any, builder: Builder, signature: Any, values: list[Vecto
                 moved = builder.shl(word, like(word, shift)) if shift > 0 else builder.lshr(word, like(word, -shift))
                 pattern = builder.or_(pattern, moved)
             memory.store(vectors.as_floats(builder, pattern), geometry.level_row + 1 + group)
+        return context.get_dummy_value()
+    with cgutils.for_range(builder, INDEX(flags.slot.size)) as loop:
+        word = source.row(flags.slot.offset, loop.index)
+        for bit in range(run):
+            lit = builder.select(vectors.has_bit(builder, word, like(word, float(bit))), level, like(level, 0.0))
+            memory.store(lit, channel.slot.offset, flat_index(builder, loop.index, run, INDEX(bit)))
     return context.get_dummy_value()
 
 

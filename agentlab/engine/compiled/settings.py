@@ -24,7 +24,7 @@ register_model(SettingsView)(ViewModel)
 
 @register_rewrite("before-inference")
 class _InlineFixed(Rewrite):
-    """Makes `self.clock` and `len(tick.retina)` constants, so that a branch not taken is never typed."""
+    """Makes `self.hidden` and `len(tick.inputs)` constants, so that a branch not taken is never typed."""
 
     def __init__(self, state: Any) -> None:
         arguments = zip(state.func_ir.arg_names, state.args, strict=False)

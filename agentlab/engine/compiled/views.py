@@ -42,6 +42,10 @@ class Geometry:
     level_row: int = 0  # their level; their patterns follow
     lookup_rows: dict[int, int] = field(default_factory=dict)  # by a matrix's offset
 
+    @property
+    def pattern_bits(self) -> int:
+        return self.width.bit_length() - 1
+
 
 class View(types.Type):
     def __init__(self, geometry: Geometry, label: str, *content: Any) -> None:
@@ -93,9 +97,22 @@ class Memory:
         return self.builder.load(self._row(offset, index), align=4)
 
     def lanes(self, slot: Slot, index: Vector | None = None) -> Vector:
-        if slot.space == "frame":
-            return self.row(slot.offset, index)
-        return vectors.splat(self.builder, self.number(slot.space, slot.offset, index), self.geometry.width)
+        builder, geometry = self.builder, self.geometry
+        if slot.space != "frame":
+            return vectors.splat(builder, self.number(slot.space, slot.offset, index), geometry.width)
+        value, first = self.row(slot.offset, index), geometry.inputs.offset
+        if self.local or not (slot.offset < first + geometry.on_off_inputs and first < slot.span.stop):
+            return value
+        place = self._index(slot.offset - first, index)
+        is_on_off = builder.icmp_unsigned("<", place, INDEX(geometry.on_off_inputs))
+        return builder.select(is_on_off, self.on_off_input(builder.select(is_on_off, place, INDEX(0))), value)
+
+    def on_off_input(self, place: Vector) -> Vector:
+        """While the kernel runs, these inputs exist only as patterns of bits."""
+        builder, geometry, bits = self.builder, self.geometry, INDEX(self.geometry.pattern_bits)
+        pattern = self.row(geometry.level_row + 1, builder.udiv(place, bits))
+        bit = vectors.splat(builder, builder.uitofp(builder.urem(place, bits), FLOAT), geometry.width)
+        return builder.select(vectors.has_bit(builder, pattern, bit), self.row(geometry.level_row), self.vector(None))
 
     def store(self, value: Vector, offset: int, index: Vector | None = None) -> None:
         builder = self.builder
@@ -119,7 +136,7 @@ class _TickAttributes(AttributeTemplate):
 @lower_getattr_generic(TickView)
 def _get_channel(context: Any, builder: Builder, tick: TickView, pointers: Vector, name: str) -> Vector:
     slot = tick.slots[name]
-    return pointers if slot.shape else Memory(builder, tick, pointers).row(slot.offset)
+    return pointers if slot.shape else Memory(builder, tick, pointers).lanes(slot)
 
 
 @lower_setattr_generic(TickView)
@@ -174,7 +191,7 @@ def _getitem(context: Any, builder: Builder, signature: Any, values: list[Vector
     array = signature.args[0]
     memory, position = Memory(builder, array, values[0]), _position(context, builder, signature, values[1])
     if array.slot.space == "frame":
-        return memory.row(array.slot.offset, position)
+        return memory.lanes(array.slot, position)
     return memory.number(array.slot.space, array.slot.offset, position)
 
 
