@@ -52,9 +52,11 @@ class Batch:
         return self._frames[self._places[0], slot.span if slot.shape else slot.offset, self._places[1]]
 
     def __setitem__(self, name: str, values: Array) -> None:
-        slot, assembly = self._slot(name), self._engine.assembly
-        if 0 <= slot.offset - assembly.slots["inputs"].offset < assembly.on_off_inputs:
-            raise UserError(f"'{name}' holds an on/off sense, which only its body can write. Clamp it with a lesion.")
+        slot = self._slot(name)
+        if slot.offset in self._engine.derived_rows:
+            raise UserError(
+                f"'{name}' holds an on/off sense, which only its body writes. Use a lesion, or engine=numpy."
+            )
         by_lane = np.reshape(values, (len(self._places[0]), slot.size))[self._lanes]
         self._frames[:, slot.span] = by_lane.transpose(0, 2, 1)
 

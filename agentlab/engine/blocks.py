@@ -54,6 +54,8 @@ class Blocks:
 
 
 class Engine(ABC):
+    derived_rows = range(0)  # only shown in the frame; the engine keeps their values in another form
+
     def __init__(self, assembly: Assembly, rows: int) -> None:
         self.assembly, self.rows = assembly, rows
 

@@ -1,3 +1,5 @@
+import platform
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -178,6 +180,7 @@ def test_on_off_senses_read_alike_in_every_engine_and_start_each_trial_dark(tria
     assert np.array_equal(compiled.test(weights, trials).length, plain.test(weights, trials).length)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there does the kernel keep such a sense as bits")
 def test_an_on_off_sense_cannot_be_overwritten_by_hand():
     lab = agentlab.compose(*FLICKER)
     batch = lab.batch(random_weights(lab), 2)

@@ -81,6 +81,7 @@ class Compiled(Engine):
         super().__init__(assembly, assembly.rows)
         self.width = width
         self._geometry = self._measure()
+        self.derived_rows = range(self._geometry.inputs.offset, self.rows)[: self._geometry.on_off_inputs]
         self._translator = Translator()
         self._settings = list(assembly.clamp_table())
         self._methods: list[tuple[Call, Any, SettingsView, TickView]] = []
