@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentlab import Weights, Wiring
 from agentlab_evolution.cma import Cma
 from agentlab_evolution.genetic import GenerationalGa, SteadyGa
 from agentlab_evolution.strategy import EvolutionStrategy, centred_ranks
@@ -12,13 +13,22 @@ from agentlab_evolution.strategy import EvolutionStrategy, centred_ranks
 
 def landscape(fitness, size=8):
     """A lab whose fitness is a plain function of the weights."""
+    wiring = Wiring(1)
+    wiring.weights["matrix"] = Weights("matrix", (2, size // 2))
     return SimpleNamespace(
-        wiring=SimpleNamespace(weight_count=size),
+        wiring=wiring,
         rng=lambda name, index=0: np.random.default_rng([len(name), index]),
         progress=lambda generation: generation / 200,
         returns=lambda weights, generation, trials, same: fitness(weights)[:, None],
         evaluate=lambda weights, generation, trials, same: fitness(weights),
     )
+
+
+def trained(learner, fitness, size=8):
+    training = learner.start(landscape(fitness, size), None)
+    for generation in range(200):
+        training.step(generation)
+    return training
 
 
 @pytest.mark.parametrize(
@@ -28,11 +38,42 @@ def landscape(fitness, size=8):
 )
 def test_it_finds_the_top_of_a_hill(learner):
     top = np.linspace(-2, 2, 8)
-    training = learner.start(landscape(lambda weights: -np.square(weights - top).sum(1)), None)
-    for generation in range(200):
-        training.step(generation)
+    training = trained(learner, lambda weights: -np.square(weights - top).sum(1))
     # A random start is about 80 away. Binary genes can stall one carry short of a weight.
     assert np.square(training.champions()[0] - top).sum() < (1.5 if hasattr(learner, "gene_bits") else 0.1)
+
+
+@pytest.mark.parametrize("size", [2, 8], ids=["one input", "four inputs"])
+def test_the_strategy_can_move_all_of_a_units_weights_together(size):
+    training = trained(EvolutionStrategy(), lambda weights: -np.square(weights - 2).sum(1), size)
+    np.testing.assert_allclose(training.champions(), 2, atol=0.1)
+
+
+def test_the_knee_brings_large_weights_within_reach():
+    def reached(knee):
+        return trained(EvolutionStrategy(knee=knee), lambda weights: -abs(weights[:, 0] - 60)).champions()[0, 0]
+
+    assert reached(3) == pytest.approx(60, rel=0.05)
+    assert reached(None) < 45
+
+
+def test_a_sensitive_weight_gets_a_smaller_sigma():
+    training = trained(EvolutionStrategy(), lambda weights: -np.square(weights[:, 5]))
+    assert training.state()["log_spread"].argmin() == 5
+
+
+def test_a_hot_run_stays_finite():
+    training = trained(
+        EvolutionStrategy(learning_rate=50, weight_decay=0, sigma_rate=10), lambda weights: weights[:, 0]
+    )
+    assert np.isfinite(training.champions()).all()
+
+
+def test_a_checkpoint_with_only_a_centre_and_its_moments_goes_on_from_those_weights():
+    training, centre = EvolutionStrategy().start(landscape(lambda weights: 0 * weights[:, 0]), None), np.arange(8.0)
+    training.restore({"centre": centre, "momentum": np.zeros(8), "variance": np.ones(8)})
+    training.step(199)
+    np.testing.assert_allclose(training.champions()[0], centre, atol=0.01)
 
 
 def test_the_released_mutation_schedule():
