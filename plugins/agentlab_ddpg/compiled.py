@@ -1,13 +1,14 @@
 """Runs a plan on the CPU: all of it for one agent, whose matrices then stay in cache, before the next."""
 
 import hashlib
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numba
 import numpy as np
+from filelock import FileLock
 from numba.extending import intrinsic, register_jitable
 
 from agentlab import Array, Arrays, activity, cache_folder
@@ -116,8 +117,16 @@ def _kernel() -> Any:
     # numba's cache misses a change in another file, so the folder is named after them all.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     folder = cache_folder("ddpg", hashlib.sha256(sources).hexdigest()[:24])
-    with patch.object(numba.config, "CACHE_DIR", str(folder)), activity("Preparing DDPG's update"):
-        return numba.njit(_SIGNATURE, cache=True, nogil=True, **_OPTIONS)(_run)
+    config = vars(numba.config)
+    usual, config["CACHE_DIR"] = config["CACHE_DIR"], str(folder)
+    try:
+        kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)(_run)
+    finally:
+        config["CACHE_DIR"] = usual
+    with FileLock(folder / "lock"), nullcontext() if any(folder.rglob("*.nbc")) else activity("Compiling DDPG, once"):
+        kernel.compile(_SIGNATURE)
+    kernel.disable_compile()
+    return kernel
 
 
 class Compiled:

@@ -65,7 +65,9 @@ class Ddpg(Learner):
 
     def memory(self, lab: Lab) -> int:
         weights = lab.wiring.weight_count + sum(math.prod(block.shape) for block in self.critic(lab)[0])
-        return 4 * math.prod(self.replay_shape(lab)) + lab.agents * (20 * weights + 100 * self.episodes)
+        biases = (block for block in (*lab.wiring.weights.values(), *self.critic(lab)[0]) if len(block.shape) == 1)
+        passes = 20 * self.batch * sum(block.shape[0] for block in biases) * min(lab.threads, lab.agents)
+        return 4 * math.prod(self.replay_shape(lab)) + lab.agents * (20 * weights + 100 * self.episodes) + passes
 
     def start(self, lab: Lab, initial: Array | None) -> Training:
         from agentlab_ddpg.training import CohortTraining

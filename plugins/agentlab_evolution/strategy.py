@@ -1,7 +1,4 @@
-"""An evolution strategy on real-valued weights.
-
-It is after Salimans et al. (2017) and, for the sigmas, Schaul et al. (2011).
-"""
+"""An evolution strategy on real-valued weights, after Salimans et al. (2017), with a sigma for each weight."""
 
 from typing import Self
 

@@ -143,6 +143,8 @@ def test_only_termination_stops_the_look_ahead():
 def test_what_it_cannot_train_is_refused_with_the_reason(capsys):
     assert "no memory" in refusal(capsys, "+experiment=fear", "arch=rnn", "learner=ddpg")
     assert "continuous" in refusal(capsys, "+experiment=gym", "environment.id=CartPole-v1", "learner=ddpg")
+    deep = f"learner.joint_widths=[{','.join(['1000'] * 1000)}]"
+    assert "GB" in refusal(capsys, *EXPLORATION, "agents=1", "learner.batch=65536", deep)
 
 
 def test_a_loss_that_is_not_finite_fails_the_run(capsys):
