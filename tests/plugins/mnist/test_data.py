@@ -115,5 +115,6 @@ def test_cold_jobs_share_one_classifier_and_one_kernel(monkeypatch):
     jobs = [start(*EXPLORATION, f"seed={seed}") for seed in range(2)]
     said = "".join(job.communicate()[0] for job in jobs)
     assert [job.returncode for job in jobs] == [0, 0], said
-    assert (said.count("Training the classifier"), said.count("Compiling")) == (1, 1)
+    preparations = ("Training the classifier", "Compiling the kernel", "Compiling DDPG")
+    assert [said.count(work) for work in preparations] == [1, 1, 1]
     assert len({run.test["classifier_accuracy"] for run in agentlab.load("outputs").runs}) == 1
