@@ -11,7 +11,7 @@ import sb3_peer
 from agentlab import Table
 from agentlab_mnist import classifier
 from agentlab_mnist.tasks import Mnist
-from timing import fastest
+from timing import blas_note, fastest
 
 EPISODES = 100
 
@@ -32,7 +32,8 @@ def cohort():
         [label, mine, theirs, theirs / mine]
         for label, mine, theirs in zip(("250 agents", "one agent"), ours, sb3_peer.seconds_per_agent(), strict=True)
     ]
-    return Table("DDPG, seconds an agent for 2,000 steps", ["", "ours", "Stable-Baselines3", "times faster"], rows)
+    columns = ["", "ours", "Stable-Baselines3", "times faster"]
+    return Table("DDPG, seconds an agent for 2,000 steps", columns, rows, blas_note())
 
 
 def training():

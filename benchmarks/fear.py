@@ -13,7 +13,7 @@ import numpy as np
 import agentlab
 from agentlab import Table
 from agentlab.extend.scaffold import write_plugin
-from timing import fastest, peak_nanoseconds
+from timing import blas_note, fastest, peak_nanoseconds
 
 compose = partial(agentlab.compose, "+experiment=fear")
 
@@ -101,7 +101,7 @@ def peers():
         "floor, ns",
         "fitness here, in JAX",
     ]
-    note = f"DEAP with a NumPy task, rnn, random: {slow:.1f} s, {slow * 1e3 / rows[0][2]:.0f} times ours."
+    note = f"DEAP with a NumPy task, rnn, random: {slow:.1f} s, {slow * 1e3 / rows[0][2]:.0f} times ours. {blas_note()}"
     return Table(f"A generation of 100 x 30 on {lab.threads} cores", columns, rows, note)
 
 

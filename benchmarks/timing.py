@@ -8,7 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 
 def fastest(*functions, repeats=7):
@@ -27,6 +27,12 @@ def peak_nanoseconds():
     matrix = np.ones((1024, 1024), np.float32)
     with threadpool_limits(1):
         return fastest(partial(np.matmul, matrix, matrix))[0] / 1024**3 * 1e9
+
+
+def blas_note():
+    """OPENBLAS_CORETYPE can hold OpenBLAS to slower kernels than the CPU has."""
+    kernels = {library.get("architecture", library["internal_api"]) for library in threadpool_info()} - {"openmp"}
+    return f"BLAS kernels: {', '.join(sorted(kernels))}."
 
 
 def command(*arguments, until=None, env=None):

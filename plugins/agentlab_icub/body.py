@@ -96,16 +96,18 @@ def _look_at_one_luminance(body: ICub, tick: Tick) -> None:
 
 
 def _look_at_mixed_luminance(body: ICub, tick: Tick) -> None:
-    size = body.retina_size
-    covers, light = scratch(tick, len(tick.retina)), scratch(tick, len(tick.retina))
+    """Column by column, so that the sums stay in registers."""
+    size, visible = body.retina_size, 0
     for stimulus in range(len(tick.stimulus_x)):
-        x, y, in_view = _offset(body, tick, stimulus)
-        if in_view:
-            for column in range(size):
-                for row in range(size):
-                    seen = (x - column) * (x - column) < body.grid_radius * body.grid_radius - (y - row) * (y - row)
-                    point = column * size + row
-                    covers[point] = where(seen, covers[point] + 1, covers[point])
-                    light[point] = where(seen, light[point] + tick.luminance[stimulus], light[point])
-    for point in range(len(tick.retina)):
-        tick.retina[point] = light[point] / maximum(covers[point], 1)
+        if _offset(body, tick, stimulus)[2]:
+            visible = stimulus + 1
+    for column in range(size):
+        covers, light = scratch(tick, body.retina_size), scratch(tick, body.retina_size)
+        for stimulus in range(visible):
+            x, y, _ = _offset(body, tick, stimulus)
+            for row in range(size):
+                seen = (x - column) * (x - column) < body.grid_radius * body.grid_radius - (y - row) * (y - row)
+                covers[row] = where(seen, covers[row] + 1, covers[row])
+                light[row] = where(seen, light[row] + tick.luminance[stimulus], light[row])
+        for row in range(size):
+            tick.retina[column * size + row] = light[row] / maximum(covers[row], 1)

@@ -18,8 +18,6 @@ from agentlab.engine.compiled.lookup import Lookup
 from agentlab.engine.compiled.vectors import INDEX, Builder, Vector, flat_index, like
 from agentlab.engine.compiled.views import ArrayView, Memory
 
-# Enough independent sums to hide latency, few enough to stay in registers.
-_OUTPUTS_AT_ONCE = 10
 _MOST_UNROLLED = 64
 
 
@@ -67,14 +65,17 @@ def _multiply(weights: Operand, inputs: Operand, total: Vector, output: Vector, 
     return vectors.multiply_add(builder, weight, inputs.lanes(column), total)
 
 
-def _keep_order(builder: Builder, totals: list[Vector]) -> None:
+def _keep_order(builder: Builder, register: int, totals: list[Vector]) -> None:
     """An empty instruction that LLVM cannot move the sums across. It would undo the turns otherwise."""
+
+    def pin(value: Vector) -> Vector:
+        return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=v,0", [value], True)
+
     for total in totals:
-        value = builder.load(total)
-        builder.store(builder.asm(ir.FunctionType(value.type, [value.type]), "", "=v,0", [value], True), total)
+        builder.store(vectors.each_register(builder, register, builder.load(total), pin), total)
 
 
-def _add_terms(builder: Builder, all_sums: Sequence[Sums]) -> None:
+def _add_terms(builder: Builder, register: int, all_sums: Sequence[Sums]) -> None:
     """Lookups and multiply-adds use different parts of the core, so they are issued in turns."""
 
     def add(sums: Sums, terms: Terms, term: Vector) -> None:
@@ -91,11 +92,13 @@ def _add_terms(builder: Builder, all_sums: Sequence[Sums]) -> None:
     for _, (sums, terms, term) in sorted(turns, key=lambda turn: turn[0]):
         add(sums, terms, INDEX(term))
         if len(queues) > 1:
-            _keep_order(builder, sums.totals)
+            _keep_order(builder, register, sums.totals)
 
 
 def _emit(out: Operand, bias: Operand, products: Sequence[Terms], lookup: Lookup | None, paired: bool) -> None:
-    builder = out.memory.builder
+    builder, geometry = out.memory.builder, out.memory.geometry
+    # Enough independent sums to hide latency, few enough to stay in registers.
+    at_once = 10 if geometry.width == geometry.register else 4
 
     def start(outputs: list[Vector], first: Callable[[Vector], Vector], runs: Sequence[Terms]) -> Sums:
         return Sums(outputs, [cgutils.alloca_once_value(builder, first(output)) for output in outputs], runs)
@@ -107,7 +110,7 @@ def _emit(out: Operand, bias: Operand, products: Sequence[Terms], lookup: Lookup
             nothing = like(out.memory.vector(None), 0.0 if paired else -0.0)  # what the first add folds into
             groups = Terms(range(lookup.groups), partial(lookup.add, paired))
             sums.append(start(outputs[:: 1 + paired], lambda output: nothing, [groups]))
-        _add_terms(builder, sums)
+        _add_terms(builder, geometry.register, sums)
         results = [builder.load(total) for total in sums[0].totals]
         if lookup:
             found = [builder.load(total) for total in sums[1].totals]
@@ -116,9 +119,9 @@ def _emit(out: Operand, bias: Operand, products: Sequence[Terms], lookup: Lookup
         for output, result in zip(outputs, results, strict=True):
             out.memory.store(result, out.slot.offset, output)
 
-    whole, rest = divmod(out.slot.size, _OUTPUTS_AT_ONCE)
+    whole, rest = divmod(out.slot.size, at_once)
     with cgutils.for_range(builder, INDEX(whole)) as chunks:
-        chunk(builder.mul(chunks.index, INDEX(_OUTPUTS_AT_ONCE), flags=["nsw"]), _OUTPUTS_AT_ONCE)
+        chunk(builder.mul(chunks.index, INDEX(at_once), flags=["nsw"]), at_once)
     if rest:
         chunk(INDEX(out.slot.size - rest), rest)
 

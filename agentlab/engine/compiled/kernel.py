@@ -18,7 +18,7 @@ from agentlab import ops
 from agentlab.engine.assembly import HEADER, Assembly, Call, Stage
 from agentlab.engine.blocks import Blocks, Engine
 from agentlab.engine.compiled import dense, entry, tick_ops  # noqa: F401 (two of them only register operations)
-from agentlab.engine.compiled.lookup import PERMUTES, pattern_groups, table_rows
+from agentlab.engine.compiled.lookup import PERMUTES, table_rows
 from agentlab.engine.compiled.settings import SettingsView
 from agentlab.engine.compiled.translate import Translator
 from agentlab.engine.compiled.views import Geometry, TickView
@@ -72,8 +72,8 @@ def _has(feature: str) -> bool:
 
 
 def lane_count(trials: int) -> int:
-    """One register's worth, or half of one where few trials would leave most lanes idle."""
-    return 16 if _has("+avx512f") and trials > 8 else 8
+    """One AVX-512 register or two of AVX2, but half that where few trials would leave most lanes idle."""
+    return 16 if trials > 8 else 8
 
 
 class Compiled(Engine):
@@ -102,17 +102,18 @@ class Compiled(Engine):
         assembly, slots = self.assembly, self.assembly.slots
         lesionable = range(slots["senses"].offset, slots["motors"].span.stop) if assembly.clamps else range(0)
         rows = (slots[name].offset for name in ("step", "acted", "draws"))
-        geometry = Geometry(self.width, lesionable, next(rows), next(rows), next(rows), slots["inputs"])
+        register = min(self.width, 16 if _has("+avx512f") else 8)
+        geometry = Geometry(self.width, register, lesionable, next(rows), next(rows), next(rows), slots["inputs"])
         on_off = assembly.on_off_inputs
-        if not (on_off and _has(PERMUTES[self.width][0])):
+        if not (on_off and _has(PERMUTES[register][0])):
             return geometry
-        starts, level_row = {}, self.rows
-        self.rows += 1 + pattern_groups(on_off, self.width)
+        geometry, starts = replace(geometry, on_off_inputs=on_off, level_row=self.rows), {}
+        self.rows += 1 + geometry.pattern_groups
         for matrix in assembly.weights.values():
             if matrix.shape[1:] == slots["inputs"].shape:
                 starts[matrix.offset] = self.rows
-                self.rows += table_rows(on_off, matrix.shape[0], self.width)
-        return replace(geometry, on_off_inputs=on_off, level_row=level_row, lookup_rows=starts)
+                self.rows += table_rows(geometry, matrix.shape[0])
+        return replace(geometry, lookup_rows=starts)
 
     def _write_source(self) -> str:
         bodies = {

@@ -4,6 +4,8 @@ A register holds an output's sum for every on/off pattern of log2(lanes) inputs,
 picks each lane's sum. `ops.light_up` leaves the patterns in the frame for this, in place of the inputs.
 """
 
+import math
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -16,21 +18,17 @@ from agentlab.engine.assembly import Slot
 from agentlab.engine.compiled import vectors
 from agentlab.engine.compiled.lanes import NUMBERS, declare, to_floats
 from agentlab.engine.compiled.vectors import INDEX, INT, Builder, Vector, flat_index, like
-from agentlab.engine.compiled.views import ArrayView, Memory
+from agentlab.engine.compiled.views import ArrayView, Geometry, Memory
 
-# By lane count: the CPU feature and its instruction.
+# By a register's lanes: the CPU feature and its instruction.
 PERMUTES = {8: ("+avx2", "llvm.x86.avx2.permps"), 16: ("+avx512f", "llvm.x86.avx512.permvar.sf.512")}
 # Weights from 8-bit genes are whole multiples of this, so their sums are exact in 16 bits.
 _GRID = 2.0**-7
 
 
-def pattern_groups(inputs: int, width: int) -> int:
-    return -(-inputs // (width.bit_length() - 1))
-
-
-def table_rows(inputs: int, outputs: int, width: int) -> int:
-    """A flag for weights on the grid, a table for each output and group, and as many for pairs."""
-    return 1 + 2 * outputs * pattern_groups(inputs, width)
+def table_rows(geometry: Geometry, outputs: int) -> int:
+    """A flag for weights on the grid, then a register for each output and group, and as many for pairs."""
+    return 1 + math.ceil(2 * outputs * geometry.pattern_groups * geometry.register / geometry.width)
 
 
 def _type_light_up(channel: Any, flags: Any, level: Any) -> Any:
@@ -77,20 +75,22 @@ class Lookup:
     def __init__(self, memory: Memory, weights: Slot) -> None:
         self.memory, self.builder, self.weights, geometry = memory, memory.builder, weights, memory.geometry
         self.outputs, self.inputs = weights.shape[0], geometry.on_off_inputs
-        self.groups = pattern_groups(self.inputs, geometry.width)
-        flag = geometry.lookup_rows[weights.offset]
-        self._tables = {False: flag + 1, True: flag + 1 + self.outputs * self.groups}
+        self.groups = geometry.pattern_groups
+        self._registers, per_row = memory.by_register(), geometry.width // geometry.register
+        flag = geometry.lookup_rows[weights.offset] * per_row
+        self._tables = {False: flag + per_row, True: flag + per_row + self.outputs * self.groups}
         first_step = self.builder.fcmp_ordered("==", memory.row(geometry.step), memory.vector(None))
         with self.builder.if_then(vectors.any_lane(self.builder, first_step), likely=False):
             self._build_tables(flag)
         self.level = memory.row(geometry.level_row)
-        self.can_pair = vectors.any_lane(self.builder, vectors.truth(self.builder, memory.row(flag)))
+        self.can_pair = vectors.any_lane(self.builder, vectors.truth(self.builder, self._registers.row(flag)))
 
     def add(self, paired: bool, total: Vector, output: Vector, group: Vector) -> Vector:
-        builder, memory = self.builder, self.memory
-        table = memory.row(self._tables[paired], flat_index(builder, output, self.groups, group))
+        builder, memory, register = self.builder, self.memory, self.memory.geometry.register
+        table = self._registers.row(self._tables[paired], flat_index(builder, output, self.groups, group))
         pattern = vectors.as_bits(builder, memory.row(memory.geometry.level_row + 1, group))
-        entry = vectors.call(builder, PERMUTES[memory.geometry.width][1], table, pattern)
+        permute = partial(vectors.call, builder, PERMUTES[register][1], table)
+        entry = vectors.each_register(builder, register, pattern, permute)
         if paired:
             return vectors.as_floats(builder, builder.add(*(vectors.as_bits(builder, part) for part in (total, entry))))
         return builder.fadd(total, entry)
@@ -103,8 +103,8 @@ class Lookup:
         return [builder.fmul(builder.sitofp(half, total.type), like(total, _GRID)) for half in (low, high)]
 
     def _build_tables(self, flag: int) -> None:
-        builder, memory, width = self.builder, self.memory, self.memory.geometry.width
-        bits, zero, integers = width.bit_length() - 1, memory.vector(None), ir.VectorType(INT, width)
+        builder, memory, width = self.builder, self._registers, self.memory.geometry.register
+        bits, zero, integers = memory.geometry.pattern_bits, memory.vector(None), ir.VectorType(INT, width)
         memory.store(like(zero, 1.0), flag)
         with cgutils.loop_nest(builder, [INDEX(self.outputs), INDEX(self.groups)], INDEX) as (output, group):
             table = zero

@@ -45,6 +45,19 @@ def call(builder: Builder, name: str, *arguments: Vector) -> Vector:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def each_register(builder: Builder, register: int, vector: Vector, emit: Callable[[Vector], Vector]) -> Vector:
+    """For instructions that LLVM will not spread over several registers itself."""
+
+    def pick(first: Vector, second: Vector, start: int, count: int) -> Vector:
+        return builder.shuffle_vector(first, second, ir.VectorType(INT, count)(list(range(start, start + count))))
+
+    if vector.type.count == register:
+        return emit(vector)
+    half = vector.type.count // 2
+    low, high = (each_register(builder, register, pick(vector, vector, start, half), emit) for start in (0, half))
+    return pick(low, high, 0, 2 * half)
+
+
 def intrinsic(name: str) -> Callable[..., Vector]:
     return lambda builder, *vectors: call(builder, f"llvm.{name}.v{vectors[0].type.count}f32", *vectors)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from llvmlite import ir
@@ -32,7 +32,8 @@ POINTERS = ir.LiteralStructType([FLOAT.as_pointer()] * len(SPACES))
 class Geometry:
     """What every view of one kernel shares. The clamp table leads the settings."""
 
-    width: int
+    width: int  # lanes in a block
+    register: int  # lanes in one of the CPU's registers
     lesionable_rows: range
     step: int
     acted: int
@@ -44,7 +45,11 @@ class Geometry:
 
     @property
     def pattern_bits(self) -> int:
-        return self.width.bit_length() - 1
+        return self.register.bit_length() - 1
+
+    @property
+    def pattern_groups(self) -> int:
+        return -(-self.on_off_inputs // self.pattern_bits)
 
 
 class View(types.Type):
@@ -81,6 +86,11 @@ class Memory:
         self.builder, self.geometry, self.pointers = builder, view.geometry, pointers
         self.local = getattr(view, "local", False)
         self.vector = ir.VectorType(FLOAT, self.geometry.width)
+
+    def by_register(self) -> "Memory":
+        """The same frame, in rows one register wide."""
+        narrow = View(replace(self.geometry, width=self.geometry.register), "registers")
+        return Memory(self.builder, narrow, self.pointers)
 
     def _index(self, offset: int, index: Vector | None) -> Vector:
         return INDEX(offset) if index is None else self.builder.add(index, INDEX(offset), flags=["nsw"])

@@ -99,6 +99,7 @@ def test_without_avx512(cpu):
         pytest.skip("this CPU cannot run Haswell code")
     features = {"generic": "", "haswell": "+avx2,+fma"}[cpu]
     env = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
-    arguments = [sys.executable, "-m", "pytest", "-n0", "-q", __file__, "-k", "odd", "-p", "no:cacheprovider"]
+    narrow_and_wide = ("-k", "odd or default")
+    arguments = [sys.executable, "-m", "pytest", "-n0", "-q", __file__, *narrow_and_wide, "-p", "no:cacheprovider"]
     done = subprocess.run(arguments, env=env, cwd=ROOT, capture_output=True, text=True)
-    assert "2 passed" in done.stdout, done.stdout + done.stderr
+    assert "4 passed" in done.stdout, done.stdout + done.stderr
