@@ -1,6 +1,7 @@
 """Sweeps. Every job gets its folder before any starts, so a launcher has only folders to finish."""
 
 import math
+import shutil
 import signal
 import traceback
 from collections.abc import Iterator, Sequence
@@ -75,7 +76,16 @@ def plan(composer: Composer, master: DictConfig, jobs: Sequence[Sequence[str]]) 
     return folder
 
 
+def _launcher_kind(master: DictConfig) -> str:
+    """The launcher's class name. One that cannot run on this machine is refused."""
+    kind = str(master.hydra.launcher._target_).rpartition(".")[2]
+    if kind == "SlurmLauncher" and not shutil.which("srun"):
+        raise UserError("Slurm's srun is not on the PATH. Run this on a cluster, or use hydra/launcher=joblib.")
+    return kind
+
+
 def claim_sweep(master: DictConfig) -> Path:
+    _launcher_kind(master)
     folder = claim_output(master, "sweep")
     write_yaml(folder / ".hydra/overrides.yaml", [*master.hydra.overrides.task, *master.hydra.overrides.hydra])
     return folder
@@ -132,8 +142,7 @@ class Worker:
 
 
 def _worker(master: DictConfig, sweep: Path, jobs: int, folders: Sequence[Path] | None) -> Worker:
-    launcher, cores = master.hydra.launcher, available_cores()
-    kind = str(launcher._target_).rpartition(".")[2]
+    launcher, kind, cores = master.hydra.launcher, _launcher_kind(master), available_cores()
     if kind == "SlurmLauncher":
         return Worker(sweep, launcher.cpus_per_task or 1, False, folders)
     at_once = 1 if kind == "BasicLauncher" else jobs

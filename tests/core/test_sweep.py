@@ -5,9 +5,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
 
 import agentlab
-from support import FEAR, assert_same_run, command, rows_written, run_in, start, succeed, wait_until
+from support import FEAR, assert_same_run, command, refusal, rows_written, run_in, start, succeed, wait_until
 
 FRAGILE = """
 from agentlab import Affect, Feeling
@@ -98,6 +100,19 @@ def test_a_job_warned_of_its_time_limit_goes_on_from_its_checkpoint():
     assert "requeue" in "".join(path.read_text() for path in Path("sweep/.submitit").rglob("*.out")).lower()
     run_in("alone", *long)
     assert_same_run("alone", "sweep/0")
+
+
+def test_slurm_is_refused_where_there_is_none(capsys, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    for verb in (["-m", *FEAR], ["-m", *FEAR, "hydra/sweeper=tune"], ["reproduce", "fear", "--quick", "arch=rnn"]):
+        assert "hydra/launcher=joblib" in refusal(capsys, *verb, "hydra/launcher=slurm")
+    assert not list(Path().iterdir())
+
+
+def test_tuning_without_optuna_says_how_to_install_it(capsys, monkeypatch):
+    Plugins.instance()  # which registers the sweeper
+    monkeypatch.delitem(ConfigStore.instance().repo["hydra"]["sweeper"], "optuna.yaml")
+    assert "'.[optuna]'" in refusal(capsys, "-m", *FEAR, "hydra/sweeper=tune")
 
 
 def test_optuna_tunes_the_score():
