@@ -35,6 +35,19 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+def _logging_share(total: int) -> Advance:
+    done, logged = 0, time.monotonic()
+
+    def advance() -> None:
+        nonlocal done, logged
+        done += 1
+        if time.monotonic() - logged > _LOG_SECONDS:
+            logged = time.monotonic()
+            say(f"{done / total:.0%} done")
+
+    return advance
+
+
 class Display(Watcher):
     def __init__(self) -> None:
         self.live = console.is_terminal or console.is_jupyter
@@ -57,7 +70,7 @@ class Display(Watcher):
     def activity(self, text: str, total: int | None) -> Iterator[Advance]:
         if not self.live:
             say(f"{text}...")
-            yield lambda: None
+            yield _logging_share(total or 1)
             return
         counted = Progress.get_default_columns() if total else ("{task.description}", TimeElapsedColumn())
         with Progress(SpinnerColumn(), *counted, console=console, transient=True) as progress:
