@@ -105,8 +105,9 @@ def _look_at_mixed_luminance(body: ICub, tick: Tick) -> None:
         covers, light = scratch(tick, body.retina_size), scratch(tick, body.retina_size)
         for stimulus in range(visible):
             x, y, _ = _offset(body, tick, stimulus)
+            room = body.grid_radius * body.grid_radius - (x - column) * (x - column)
             for row in range(size):
-                seen = (x - column) * (x - column) < body.grid_radius * body.grid_radius - (y - row) * (y - row)
+                seen = (y - row) * (y - row) < room
                 covers[row] = where(seen, covers[row] + 1, covers[row])
                 light[row] = where(seen, light[row] + tick.luminance[stimulus], light[row])
         for row in range(size):
