@@ -77,15 +77,16 @@ def plan(composer: Composer, master: DictConfig, jobs: Sequence[Sequence[str]]) 
 
 
 def _launcher_kind(master: DictConfig) -> str:
-    """The launcher's class name. One that cannot run on this machine is refused."""
-    kind = str(master.hydra.launcher._target_).rpartition(".")[2]
-    if kind == "SlurmLauncher" and not shutil.which("srun"):
+    return str(master.hydra.launcher._target_).rpartition(".")[2]
+
+
+def _check_launcher(master: DictConfig) -> None:
+    if _launcher_kind(master) == "SlurmLauncher" and not shutil.which("srun"):
         raise UserError("Slurm's srun is not on the PATH. Run this on a cluster, or use hydra/launcher=joblib.")
-    return kind
 
 
 def claim_sweep(master: DictConfig) -> Path:
-    _launcher_kind(master)
+    _check_launcher(master)
     folder = claim_output(master, "sweep")
     write_yaml(folder / ".hydra/overrides.yaml", [*master.hydra.overrides.task, *master.hydra.overrides.hydra])
     return folder
@@ -183,6 +184,7 @@ def launch(composer: Composer, hydra_overrides: Sequence[str], sweep: Path, fold
     """Finish `folders` under the launcher that the overrides choose."""
     sweep = sweep.resolve()
     master, context = _master(composer, [*hydra_overrides, "hydra.sweep.subdir=."], sweep)
+    _check_launcher(master)
     worker = _worker(master, sweep, len(folders), [folder.resolve() for folder in folders])
     launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=worker, config=master)
     with _stoppable(worker):
