@@ -18,6 +18,7 @@ from agentlab.channels import (
     Unit,
     Weights,
     Wiring,
+    count_weights,
     split_weights,
 )
 from agentlab.devices import available_cores, torch_device
@@ -75,6 +76,7 @@ __all__ = [
     "cache_folder",
     "check",
     "compose",
+    "count_weights",
     "difference",
     "estimate",
     "hookimpl",

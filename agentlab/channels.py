@@ -145,11 +145,15 @@ class Wiring:
 
     @property
     def weight_count(self) -> int:
-        return sum(math.prod(block.shape) for block in self.weights.values())
+        return count_weights(self.weights.values())
 
     def split(self, vectors: Any) -> dict[str, Any]:
         """Views of the named blocks along the last axis of an array or tensor."""
         return split_weights(self.weights.values(), vectors)
+
+
+def count_weights(layout: Iterable[Weights]) -> int:
+    return sum(math.prod(block.shape) for block in layout)
 
 
 def split_weights(layout: Iterable[Weights], vectors: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agentlab import Action, Array, Lab, Layer, Learner, Training, UserError, Weights
+from agentlab import Action, Array, Lab, Layer, Learner, Training, UserError, Weights, count_weights
 
 Widths = list[Annotated[int, Field(ge=1, le=4096)]]
 
@@ -64,9 +64,9 @@ class Ddpg(Learner):
         return lab.agents, min(self.replay, self.episodes * lab.environment.max_steps), columns
 
     def memory(self, lab: Lab) -> int:
-        weights = lab.wiring.weight_count + sum(math.prod(block.shape) for block in self.critic(lab)[0])
-        biases = (block for block in (*lab.wiring.weights.values(), *self.critic(lab)[0]) if len(block.shape) == 1)
-        passes = 20 * self.batch * sum(block.shape[0] for block in biases) * min(lab.threads, lab.agents)
+        blocks = [*lab.wiring.weights.values(), *self.critic(lab)[0]]
+        weights, units = count_weights(blocks), count_weights(block for block in blocks if len(block.shape) == 1)
+        passes = 20 * self.batch * units * min(lab.threads, lab.agents)
         return 4 * math.prod(self.replay_shape(lab)) + lab.agents * (20 * weights + 100 * self.episodes) + passes
 
     def start(self, lab: Lab, initial: Array | None) -> Training:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from agentlab import Array, Arrays, Lab, Training, Weights, split_weights, torch_device
+from agentlab import Array, Arrays, Lab, Training, Weights, count_weights, split_weights, torch_device
 from agentlab_ddpg.agents import Networks
 from agentlab_ddpg.episode import play
 from agentlab_ddpg.settings import Ddpg
@@ -19,7 +19,7 @@ _HISTORY = "history."
 
 def _glorot(lab: Lab, name: str, layout: Sequence[Weights], ranges: dict[str, float]) -> Array:
     """Uniform weights and zero biases, each agent's from a stream of its own."""
-    limits = np.zeros(sum(math.prod(block.shape) for block in layout), np.float32)
+    limits = np.zeros(count_weights(layout), np.float32)
     for block, values in split_weights(layout, limits).items():
         if values.ndim == 2:
             values[:] = ranges.get(block, math.sqrt(6 / sum(values.shape)))

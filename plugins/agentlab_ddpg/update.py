@@ -1,10 +1,9 @@
 """What a DDPG agent computes, as plans: its action, and one update. Nothing crosses agents."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
-from agentlab import Lab, Weights
+from agentlab import Lab, Weights, count_weights
 from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack
 from agentlab_ddpg.settings import Ddpg
 
@@ -17,19 +16,18 @@ class Passed(NamedTuple):
     joint: list[Matrix]
 
 
-def _column(space: str, layout: Iterable[Weights]) -> Matrix:
-    return Matrix(space, 0, sum(math.prod(block.shape) for block in layout), 1)
+def _blocks(space: str, layout: Collection[Weights]) -> dict[str, Matrix]:
+    return Matrix(space, 0, count_weights(layout), 1).blocks(layout)
 
 
 def _actor(plan: Plan, lab: Lab, field: str) -> Stack:
-    layout = lab.wiring.weights.values()
-    return Stack(plan, lab.controller.layers() or (), _column(f"actor.{field}", layout).blocks(layout))
+    return Stack(plan, lab.controller.layers() or (), _blocks(f"actor.{field}", lab.wiring.weights.values()))
 
 
 class Critic:
     def __init__(self, plan: Plan, settings: Ddpg, lab: Lab, field: str) -> None:
         self._plan, (self.layout, stacks) = plan, settings.critic(lab)
-        blocks = _column(f"critic.{field}", self.layout).blocks(self.layout)
+        blocks = _blocks(f"critic.{field}", self.layout)
         self.state, self.action, self.joint = (Stack(plan, stacks[name], blocks) for name in Passed._fields)
         self._widths = (
             [len(lab.wiring.inputs), *settings.state_widths][-1],
@@ -78,7 +76,7 @@ def plan_update(settings: Ddpg, lab: Lab) -> Plan:
     plan.add(
         Op.ERROR, error, passed.joint[-1], later.joint[-1], rewards, goes_on, numbers=(settings.gamma, 2 / samples)
     )
-    gradient = plan.matrix(_column("", critic.layout).rows, 1)
+    gradient = plan.matrix(count_weights(critic.layout), 1)
     critic.backward(passed, error, gradient.blocks(critic.layout))
     descend("critic", gradient, settings.critic_rate)
 
