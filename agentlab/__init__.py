@@ -3,7 +3,11 @@
 from pydantic import Field
 
 from agentlab.api import Sweep, compose, load, resume, retest, run, sweep
-from agentlab.channels import (
+from agentlab.discovery.hookspecs import hookimpl
+from agentlab.discovery.registry import register
+from agentlab.experiment.lab import Cohort, Lab
+from agentlab.extend.check import check
+from agentlab.model.channels import (
     Action,
     Constant,
     Declaration,
@@ -21,19 +25,16 @@ from agentlab.channels import (
     count_weights,
     split_weights,
 )
-from agentlab.devices import available_cores, torch_device
-from agentlab.errors import UserError
-from agentlab.extend.check import check
-from agentlab.files import cache_folder, read_arrays, write_arrays
-from agentlab.hookspecs import hookimpl
-from agentlab.intervals import Estimate, difference, estimate, mean_defined
-from agentlab.lab import Cohort, Lab
-from agentlab.learning import Learner, Training
-from agentlab.notices import activity
-from agentlab.parts import TRACE, Affect, Array, Arrays, Body, Control, Controller, Environment, Layer, Part, Tick
-from agentlab.registry import register
+from agentlab.model.learning import Learner, Training
+from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part, Tick
 from agentlab.runs.folder import Run
-from agentlab.tables import Table
+from agentlab.support.arrays import Array, Arrays
+from agentlab.support.devices import available_cores, torch_device
+from agentlab.support.errors import UserError
+from agentlab.support.files import cache_folder, read_arrays, write_arrays
+from agentlab.support.intervals import Estimate, difference, estimate, mean_defined
+from agentlab.support.notices import activity
+from agentlab.support.tables import Table
 
 __all__ = [
     "TRACE",

@@ -1,5 +1,5 @@
 import sys
 
-from agentlab.cli import main
+from agentlab.cli.main import main
 
 sys.exit(main())

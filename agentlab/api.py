@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentlab.config.compose import Composer
-from agentlab.lab import Lab
+from agentlab.experiment.lab import Lab
 from agentlab.runs import commands
 from agentlab.runs.folder import Run, find_runs, open_runs
 from agentlab.runs.groups import distinguishing_keys, runs_table
-from agentlab.runs.single import retest_composer, start_run, vet
+from agentlab.runs.retest import retest_composer
+from agentlab.runs.single import start_run, vet
 from agentlab.runs.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Sweep:
 
 
 def _watcher(progress: bool) -> Watcher:
-    from agentlab.ui.progress import Display
+    from agentlab.cli.progress import Display
 
     return Display() if progress else Watcher()
 

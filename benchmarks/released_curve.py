@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 import agentlab
-from agentlab.ui.console import print_table
+from agentlab.cli.console import print_table
 
 # Best-of-generation fitness over the 20 generations up to each: mean and SD of the authors' 9 seeds.
 LOGGED = {

@@ -5,7 +5,7 @@ import importlib
 import subprocess
 import sys
 
-from agentlab.ui.console import print_table
+from agentlab.cli.console import print_table
 
 TABLES = {
     "fear": "fear.peers",

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import agentlab
-from agentlab.cli import main
+from agentlab.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("AGENTLAB_TEST_DATA", ROOT.parent / "shared" / "data"))

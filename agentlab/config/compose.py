@@ -21,8 +21,8 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from agentlab.config.options import CONFIG_PACKAGE, SAVED, publish_options, publish_saved
 from agentlab.config.schema import Config, flatten, refuse_code
 from agentlab.config.tidy import tidy
-from agentlab.errors import UserError, choices
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
+from agentlab.support.errors import UserError, choices
 
 
 @dataclass

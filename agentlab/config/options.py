@@ -12,9 +12,10 @@ from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
-from agentlab.config.schema import Config, RunSettings, defaults
-from agentlab.errors import UserError
-from agentlab.registry import registry
+from agentlab.config.schema import Config, defaults
+from agentlab.config.settings import RunSettings
+from agentlab.discovery.registry import registry
+from agentlab.support.errors import UserError
 
 CONFIG_PACKAGE = "agentlab_conf"
 SAVED = "_saved"

@@ -1,44 +1,18 @@
-"""The top-level keys, and the one place where plain data becomes parts."""
+"""The one place where plain data becomes parts."""
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from agentlab.errors import UserError, choices
-from agentlab.parts import Part, Settings
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
+from agentlab.model.parts import Part, Settings
+from agentlab.support.errors import UserError, choices
 
 Config = dict[str, Any]
 S = TypeVar("S", bound=Settings)
-# Keys that say how a run is carried out, not which experiment it is.
-INCIDENTAL = ("threads", "device", "engine", "checkpoint_seconds", "note")
-
-
-class TestSettings(Settings):
-    trials: int = Field(1000, ge=1, le=1_000_000, description="test trials for each champion")
-    environment: dict[str, Any] = Field({}, description="keys of the environment that differ in the test")
-
-
-class RunSettings(Settings):
-    seed: int = Field(0, ge=0, lt=2**63, description="keys every random stream")
-    agents: int = Field(1, ge=1, le=1_000_000, description="agents, each with traits of its own")
-    init: Path | None = Field(None, description="a run folder or a genome file to start from")
-    lesion: list[str] = Field([], description="channels to silence (NAME, NAME.7) or clamp (NAME:0.5)")
-    schedule_length: int | None = Field(
-        None, ge=1, description="generations or episodes that schedules span; null for the whole run"
-    )
-    test: TestSettings = Field(default_factory=TestSettings)
-    threads: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = Field("auto", description="CPU threads")
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="where torch computes")
-    engine: Literal["auto", "numpy", "python"] = Field(
-        "auto", description="compiled if every part can be; uncompiled on arrays; uncompiled, a trial at a time"
-    )
-    checkpoint_seconds: float = Field(30.0, ge=0, description="time between checkpoints")
-    note: str = Field("", max_length=10_000, description="free text, shown in the report", coerce_numbers_to_str=True)
 
 
 def validate(settings: type[S], values: Mapping[str, Any], prefix: str = "") -> S:

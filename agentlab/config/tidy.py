@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from agentlab.config.schema import Config, RunSettings
-from agentlab.errors import UserError
-from agentlab.registry import registry
+from agentlab.config.schema import Config
+from agentlab.config.settings import RunSettings
+from agentlab.discovery.registry import registry
+from agentlab.support.errors import UserError
 
 
 def tidy(config: Config, overrides: Sequence[str]) -> None:

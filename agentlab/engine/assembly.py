@@ -11,13 +11,14 @@ from typing import Literal
 
 import numpy as np
 
-from agentlab.channels import Channel, Constant, Declaration, Measure, Sense, State, Trait, Weights
 from agentlab.engine.bookkeeper import Bookkeeper
 from agentlab.engine.lesions import parse_lesions
 from agentlab.engine.streams import word
 from agentlab.engine.wiring import CLOCKWORK, CONTEXT, GROUPS, OUTCOME, reward_weights, wire
-from agentlab.errors import UserError, choices
-from agentlab.parts import Affect, Array, Body, Control, Controller, Environment, LoopPart
+from agentlab.model.channels import Channel, Constant, Declaration, Measure, Sense, State, Trait, Weights
+from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError, choices
 
 HEADER = ("life_key0", "life_key1", "trial_key0", "trial_key1", *CONTEXT)
 _WRITES = {
@@ -165,7 +166,9 @@ class Assembly:
                 slots["inputs"] = self._rows_since(start)
         slots["outputs"] = self._allocate("frame", slots["motors"].shape)
         slots["feelings_before"] = self._allocate("frame", slots["feelings"].shape)
-        slots |= {name: self._allocate("frame", ()) for name in (*OUTCOME, *CLOCKWORK, "draws", "fitness", "length")}
+        slots |= {
+            name: self._allocate("frame", ()) for name in (*OUTCOME, *CLOCKWORK, "draws", "fitness", "shaped", "length")
+        }
         slots["final"] = self._allocate("frame", slots["measures"].shape)
         slots["results"] = self._rows_since(slots["fitness"].offset)
         slots["routes"] = self._constant([self.row_of[label] - slots["feelings"].offset for label in wiring.felt])

@@ -6,8 +6,8 @@ import numpy as np
 
 from agentlab.engine.assembly import Slot, Stage
 from agentlab.engine.blocks import Engine
-from agentlab.errors import UserError
-from agentlab.parts import Array
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError
 
 
 class Batch:

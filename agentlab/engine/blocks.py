@@ -8,7 +8,7 @@ import numpy as np
 
 from agentlab.engine.assembly import HEADER, Assembly, Stage
 from agentlab.engine.streams import seed_sequence, threefry
-from agentlab.parts import Array
+from agentlab.support.arrays import Array
 
 # Far enough to make a trial's place in any schedule arbitrary, near enough to be exact in float32.
 _ARBITRARY_TRIALS = 60_000

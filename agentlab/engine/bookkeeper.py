@@ -1,7 +1,7 @@
 """The engine's own share of each tick, written like any other part."""
 
+from agentlab.model.parts import LoopPart, Tick
 from agentlab.ops import any_of, where
-from agentlab.parts import LoopPart, Tick
 
 
 class Bookkeeper(LoopPart):
@@ -36,6 +36,7 @@ class Bookkeeper(LoopPart):
 
     def end_tick(self, tick: Tick) -> None:
         reward = tick.reward
+        tick.fitness += where(tick.running > 0, reward, 0)
         if self.shaped:
             for index in range(len(tick.feelings)):
                 change = tick.feelings[index] - tick.feelings_before[index]
@@ -46,7 +47,7 @@ class Bookkeeper(LoopPart):
         tick.reward = reward
 
         running = tick.running > 0
-        tick.fitness += where(running, reward, 0)
+        tick.shaped += where(running, reward, 0)
         tick.step += 1
         out_of_time = (tick.step >= self.max_steps) & (tick.terminated == 0)
         tick.truncated = where(out_of_time, 1, tick.truncated)

@@ -8,7 +8,7 @@ import numpy as np
 from agentlab.engine.assembly import HEADER, Assembly, Call, Slot, Stage, complain_of_name
 from agentlab.engine.blocks import Blocks, Engine
 from agentlab.engine.streams import draw_bits
-from agentlab.parts import Array
+from agentlab.support.arrays import Array
 
 _WIDEST = 1024
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from agentlab.channels import Feeling, Motor, Sense, Unit, Wiring
-from agentlab.errors import UserError, choices
+from agentlab.model.channels import Feeling, Motor, Sense, Unit, Wiring
+from agentlab.support.errors import UserError, choices
 
 LESIONABLE = (Sense, Feeling, Unit, Motor)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentlab.channels import (
+from agentlab.model.channels import (
     Action,
     Channel,
     Constant,
@@ -18,8 +18,8 @@ from agentlab.channels import (
     Weights,
     Wiring,
 )
-from agentlab.errors import UserError, choices
-from agentlab.parts import Affect, LoopPart
+from agentlab.model.parts import Affect, LoopPart
+from agentlab.support.errors import UserError, choices
 
 OUTCOME = ("correct", "wrong", "confidence", "reward", "terminated", "truncated")
 CONTEXT = ("trial", "progress", "rehearsal")

@@ -1,8 +1,8 @@
 """A small environment that exercises a part, for parts that name no experiment of their own."""
 
-from agentlab.channels import Action, Declaration, Observation, Wiring
+from agentlab.model.channels import Action, Declaration, Observation, Wiring
+from agentlab.model.parts import Environment, Tick
 from agentlab.ops import floor, uniform
-from agentlab.parts import Environment, Tick
 
 
 class Bench(Environment):

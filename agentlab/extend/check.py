@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from agentlab.api import compose
-from agentlab.channels import Measure
+from agentlab.discovery.registry import register, registry
 from agentlab.engine.batch import Batch
-from agentlab.errors import UserError, choices
+from agentlab.experiment.lab import Lab
 from agentlab.extend.bench import Bench
-from agentlab.files import read_arrays, write_arrays
-from agentlab.lab import Lab
-from agentlab.learning import Learner, Training
-from agentlab.parts import Array, LoopPart, Part
-from agentlab.registry import register, registry
+from agentlab.model.channels import Measure
+from agentlab.model.learning import Learner, Training
+from agentlab.model.parts import LoopPart, Part
 from agentlab.runs.job import describe
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError, choices
+from agentlab.support.files import read_arrays, write_arrays
 
 _TRIALS, _MOST_STEPS = 19, 200
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {

@@ -4,10 +4,10 @@ import keyword
 import re
 from pathlib import Path
 
+from agentlab.discovery.registry import registry
 from agentlab.engine.wiring import RESERVED
-from agentlab.errors import UserError
-from agentlab.registry import registry
-from agentlab.templating import render
+from agentlab.support.errors import UserError
+from agentlab.support.templating import render
 
 
 def write_plugin(name: str, kind: str, parent: Path) -> Path:

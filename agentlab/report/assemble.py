@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
 from agentlab.report import general, interventions, scan
 from agentlab.report.content import Section
 from agentlab.report.drawing import house_style
 from agentlab.report.page import write_page
+from agentlab.report.reproduce import marker
 from agentlab.report.verdicts import RULES
 from agentlab.runs.folder import open_runs
 from agentlab.runs.groups import Group, group_runs
-from agentlab.runs.reproduce import marker
-from agentlab.tables import Table
+from agentlab.support.tables import Table
 
 
 def _claims(folder: Path, groups: Sequence[Group]) -> list[Section]:

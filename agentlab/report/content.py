@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from agentlab.intervals import Estimate
-from agentlab.parts import Arrays
 from agentlab.runs.groups import Group
-from agentlab.tables import Table
+from agentlab.support.arrays import Arrays
+from agentlab.support.intervals import Estimate
+from agentlab.support.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.intervals import FEWEST
-from agentlab.parts import Array
+from agentlab.support.arrays import Array
+from agentlab.support.intervals import FEWEST
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

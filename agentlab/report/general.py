@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from agentlab.config.schema import flatten
-from agentlab.intervals import FEWEST
 from agentlab.report.content import Chart, Section
 from agentlab.report.drawing import line_style, panels, plot_band, shared_legend, wrap
 from agentlab.runs.folder import Run
 from agentlab.runs.groups import Group, facets, runs_table, summary_table
-from agentlab.tables import Table
+from agentlab.support.intervals import FEWEST
+from agentlab.support.tables import Table
 
 _MOST_PANELS = 12
 

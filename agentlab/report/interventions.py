@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agentlab.intervals import FEWEST, Estimate, difference, estimate, mean_defined
 from agentlab.report.content import Chart, Section
 from agentlab.report.drawing import COLOURS, panels, wrap
 from agentlab.runs.folder import Run
 from agentlab.runs.groups import Group, identity, result_names
-from agentlab.tables import Table
+from agentlab.support.intervals import FEWEST, Estimate, difference, estimate, mean_defined
+from agentlab.support.tables import Table
 
 _MOST_DRAWN = 30
 

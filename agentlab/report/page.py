@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agentlab.files import write_text
 from agentlab.report.content import Chart, Section
-from agentlab.tables import Table
-from agentlab.templating import render
+from agentlab.support.files import write_text
+from agentlab.support.tables import Table
+from agentlab.support.templating import render
 
 _LONG_TABLE = 25
 _OURS = re.compile(r"\d{2,}-[a-z0-9-]*\.(svg|png|csv)")

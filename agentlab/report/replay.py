@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from agentlab.errors import UserError
-from agentlab.files import replacing
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
 from agentlab.runs.folder import Run
+from agentlab.support.errors import UserError
+from agentlab.support.files import replacing
 
 _CANDIDATES, _MOST_FRAMES = 16, 200
 _FRAME_MS, _LAST_FRAME_MS = 60, 2000

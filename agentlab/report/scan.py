@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from agentlab.engine.lesions import lesion_targets
-from agentlab.files import read_arrays, write_arrays
-from agentlab.intervals import Estimate, estimate, mean_defined
-from agentlab.lab import Lab
-from agentlab.notices import activity
-from agentlab.parts import Array, Arrays
+from agentlab.experiment.lab import Lab
 from agentlab.report.content import Chart, Section
 from agentlab.report.drawing import panels
 from agentlab.runs.folder import Run
-from agentlab.tables import Table
+from agentlab.support.arrays import Array, Arrays
+from agentlab.support.files import read_arrays, write_arrays
+from agentlab.support.intervals import Estimate, estimate, mean_defined
+from agentlab.support.notices import activity
+from agentlab.support.tables import Table
 
 SCAN = "scan.npz"
 _MOST_DRAWN = 30

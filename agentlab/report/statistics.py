@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.intervals import FEWEST
-from agentlab.parts import Array
-from agentlab.tables import Table
+from agentlab.support.arrays import Array
+from agentlab.support.intervals import FEWEST
+from agentlab.support.tables import Table
 
 Samples = Mapping[str, Array]
 PAIR_COLUMNS = ("I", "J", "I − J", "SE", "LSD p", "LSD low", "LSD high", "Tukey low", "Tukey high")

@@ -1,7 +1,7 @@
 """The rules that decide whether a published claim replicates. They are the same for every study."""
 
-from agentlab.intervals import FEWEST, Estimate
 from agentlab.report.content import Claim, Verdict
+from agentlab.support.intervals import FEWEST, Estimate
 
 TOLERANCE = 0.2
 RULES = (

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agentlab.errors import UserError
-from agentlab.files import read_arrays, write_arrays
-from agentlab.parts import Arrays
+from agentlab.support.arrays import Arrays
+from agentlab.support.errors import UserError
+from agentlab.support.files import read_arrays, write_arrays
 
 _LATEST, _PREVIOUS, _NEXT = "checkpoint.npz", "checkpoint.previous.npz", ".checkpoint.next.npz"
 _STATE = "state."

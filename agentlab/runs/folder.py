@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 
 from agentlab.config.compose import Recipe
 from agentlab.config.schema import Config, refuse_code
-from agentlab.errors import UserError
-from agentlab.files import read_arrays, write_text
-from agentlab.lab import Lab
-from agentlab.parts import Array, Arrays
+from agentlab.experiment.lab import Lab
+from agentlab.experiment.weights import read_champions
+from agentlab.support.arrays import Array, Arrays
+from agentlab.support.errors import UserError
+from agentlab.support.files import read_arrays, write_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -154,7 +155,7 @@ class Run:
     def champions(self) -> Array:
         if not (self.folder / CHAMPION).exists():
             raise UserError(f"{self.folder} has no champion yet. Finish it with `agentlab resume`.")
-        return read_arrays(self.folder / CHAMPION)["weights"]
+        return read_champions(self.folder / CHAMPION)
 
     @cached_property
     def test_arrays(self) -> Arrays:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.config.schema import INCIDENTAL, flatten
-from agentlab.intervals import FEWEST, estimate
-from agentlab.parts import Array
+from agentlab.config.schema import flatten
+from agentlab.config.settings import INCIDENTAL
 from agentlab.runs.folder import Run
-from agentlab.tables import Table
+from agentlab.support.arrays import Array
+from agentlab.support.intervals import FEWEST, estimate
+from agentlab.support.tables import Table
 
 
 @dataclass

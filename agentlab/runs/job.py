@@ -8,19 +8,19 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from agentlab.errors import UserError
-from agentlab.files import cannot_write, write_arrays, write_text
-from agentlab.intervals import mean_defined
-from agentlab.lab import Lab
-from agentlab.learning import Training
-from agentlab.notices import activity, listening
-from agentlab.parts import Array, Arrays
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
+from agentlab.experiment.conclusion import conclude
+from agentlab.experiment.lab import Lab
+from agentlab.experiment.weights import initial_weights, write_weights
+from agentlab.model.learning import Training
 from agentlab.runs import checkpoint
 from agentlab.runs.folder import CHAMPION, HISTORY, METRICS, POPULATION, TEST, Run, exclusive, write_result
 from agentlab.runs.signals import HeldSignals, Interrupted
 from agentlab.runs.watcher import Watcher
-from agentlab.runs.weights import initial_weights, write_weights
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError
+from agentlab.support.files import cannot_write, write_arrays, write_text
+from agentlab.support.notices import activity, listening
 
 _PACKAGES = ("hydra-core", "numba", "numpy", "torch", "pytorch-lightning")
 
@@ -76,7 +76,7 @@ class Job:
         self.done, self.lines = (saved.iteration, [saved.metrics]) if saved else (0, [])
         write_text(self.folder / METRICS, "".join(self.lines))
 
-        held, total = HeldSignals(), lab.learner.iterations
+        held, total = HeldSignals(), lab.iterations
         with held.holding(), self.watcher.training(lab.learner.unit, self.done, total):
             saved_at = time.monotonic() if saved else self._save(lab, training)
             while self.done < total:
@@ -111,36 +111,27 @@ class Job:
 
     def _save(self, lab: Lab, training: Training) -> float:
         checkpoint.save(self.folder, checkpoint.Checkpoint(self.done, "".join(self.lines), training.state()))
-        if 0 < self.done < lab.learner.iterations:
+        if 0 < self.done < lab.iterations:
             self._write_weights(lab, training)
             self._report("running")
         return time.monotonic()
 
     def _write_weights(self, lab: Lab, training: Training) -> Array:
         champions = training.champions()
-        write_weights(self.folder / CHAMPION, champions, lab.wiring)
-        write_weights(self.folder / POPULATION, training.population(), lab.wiring)
+        write_weights(self.folder / CHAMPION, champions, lab)
+        write_weights(self.folder / POPULATION, training.population(), lab)
         return champions
 
     def _test(self, lab: Lab, training: Training) -> dict[str, Any]:
         champions, history = self._write_weights(lab, training), training.history()
-        testing, trials = lab.testing, lab.settings.test.trials
-        outcomes = testing.test(champions, trials)
-        arrays: Arrays = {"fitness": outcomes.fitness, **outcomes.measures}
-        numbers = {name: float(mean_defined(values, None)) for name, values in arrays.items()}
-        more_numbers, more_arrays = testing.environment.assess(testing, champions, history)
-        write_arrays(self.folder / TEST, arrays | {"length": outcomes.length} | more_arrays)
+        results, arrays = conclude(lab, training, champions)
+        write_arrays(self.folder / TEST, arrays)
         if history:
             write_arrays(self.folder / HISTORY, history)
 
         rows = "".join(self.lines).splitlines()
         last = dict(zip(rows[0].split(",")[1:], map(float, rows[-1].split(",")[1:]), strict=True)) if rows else {}
-        return {
-            # On trials of its own, so that a sweeper which tunes the score never sees the test.
-            "score": float(mean_defined(testing.test(champions, trials, "validation").fitness, None)),
-            "train": last,
-            "test": {name: None if math.isnan(value) else value for name, value in (numbers | more_numbers).items()},
-        }
+        return results | {"train": last}
 
 
 def _versions() -> dict[str, str]:

@@ -7,14 +7,15 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
-from agentlab.config.schema import INCIDENTAL, Config, flatten
-from agentlab.errors import UserError
-from agentlab.lab import Lab
-from agentlab.notices import listening
-from agentlab.runs.folder import CHAMPION, Run, claim, exclusive, write_recipe, write_result
+from agentlab.config.schema import Config, flatten
+from agentlab.config.settings import INCIDENTAL
+from agentlab.experiment.lab import Lab
+from agentlab.experiment.weights import initial_weights
+from agentlab.runs.folder import Run, claim, exclusive, write_recipe, write_result
 from agentlab.runs.job import execute
 from agentlab.runs.watcher import Watcher
-from agentlab.runs.weights import initial_weights
+from agentlab.support.errors import UserError
+from agentlab.support.notices import listening
 
 
 def vet(recipe: Recipe) -> Lab:
@@ -44,18 +45,6 @@ def start_run(composer: Composer, overrides: Sequence[str], watcher: Watcher) ->
     write_recipe(folder, recipe)
     watcher.opened(folder)
     return execute(folder, watcher, lab)
-
-
-def retest_composer(run: Run) -> Composer:
-    """Composes runs that only test the champion of `run`, on the trials of its own test."""
-    run.champions  # noqa: B018 (refuses a run that has none)
-    config = run.lab.testing.config
-    changes = {
-        "init": str((run.folder / CHAMPION).resolve()),
-        "learner": config["learner"] | {f"{run.lab.learner.unit}s": 0},
-        "test": config["test"] | {"environment": {}},
-    }
-    return Composer(saved=Recipe(config | changes, [], run.choices))
 
 
 def continuation(run: Run, overrides: Sequence[str]) -> Config:

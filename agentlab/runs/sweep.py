@@ -20,15 +20,15 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, open_dict
 
 from agentlab.config.compose import Composer
-from agentlab.devices import available_cores
-from agentlab.errors import UserError
-from agentlab.files import write_text
 from agentlab.runs.folder import CONFIG, claim, open_runs, write_recipe, write_yaml
 from agentlab.runs.groups import runs_table
 from agentlab.runs.job import describe, execute
 from agentlab.runs.signals import STOPS, Interrupted, handling
 from agentlab.runs.single import claim_output, vet
 from agentlab.runs.watcher import JobWatcher
+from agentlab.support.devices import available_cores
+from agentlab.support.errors import UserError
+from agentlab.support.files import write_text
 
 MAX_JOBS = 10_000
 

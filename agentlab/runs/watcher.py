@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from agentlab.notices import Advance
+from agentlab.support.notices import Advance
 
 _PROGRESS = ".hydra/progress.json"
 

@@ -52,4 +52,4 @@ def play(settings: Ddpg, lab: Lab, cohort: Cohort, agents: Agents, own: Arrays, 
 
     stacked = {name: np.stack(values) for name, values in trace.items()}
     loss = np.mean(losses, 0, where=stacked["running"])
-    return {"reward": cohort["fitness"], "critic_loss": loss} | lab.environment.episode_statistics(lab.wiring, stacked)
+    return {"reward": cohort["shaped"], "critic_loss": loss} | lab.environment.episode_statistics(lab.wiring, stacked)

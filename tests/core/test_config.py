@@ -61,7 +61,7 @@ def test_help_lists_groups_and_examples():
 def test_help_imports_nothing_heavy_and_fear_no_torch():
     script = f"""
 import sys
-from agentlab.cli import main
+from agentlab.cli.main import main
 main(["--help"])
 assert not {{"numba", "torch", "pandas", "matplotlib", "scipy"}} & sys.modules.keys()
 assert main({list(FEAR)}) == 0

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import agentlab
-from agentlab.verbs import KINDS
+from agentlab.cli.verbs.extending import KINDS
 from support import ROOT
 
 

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from agentlab.ui import progress
+from agentlab.cli import progress
 
 
 def test_a_long_preparation_reports_to_a_log_now_and_then(capsys, monkeypatch):

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.datasets import load_iris
 
 import agentlab
-from agentlab.cli import main
+from agentlab.cli.main import main
 from agentlab.report import agrees, anova_table, exceeds, manova, pairwise_table, untestable
 from agentlab.report.interventions import effects, sections
 from agentlab.runs.folder import open_runs, write_yaml

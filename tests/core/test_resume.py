@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import agentlab
-from agentlab.cli import main
+from agentlab.cli.main import main
 from support import EXPLORATION, FEAR, ROOT, assert_same_run, command, refusal, rows_written, run_in, start, wait_until
 
 LONG = (*FEAR, "learner.generations=600")

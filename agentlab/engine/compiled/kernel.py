@@ -22,10 +22,10 @@ from agentlab.engine.compiled.lookup import PERMUTES, table_rows
 from agentlab.engine.compiled.settings import SettingsView
 from agentlab.engine.compiled.translate import Translator
 from agentlab.engine.compiled.views import Geometry, TickView
-from agentlab.errors import UserError
-from agentlab.files import cache_folder, write_text
-from agentlab.notices import activity
-from agentlab.parts import Array
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError
+from agentlab.support.files import cache_folder, write_text
+from agentlab.support.notices import activity
 
 _SIGNATURE = "void(f4[:,:,::1], f4[:,:,:,::1], i8[:,::1], f4[:,::1], f4[::1], f4[::1], f4[:,:,::1], i8[::1], i8, i8)"
 _SOURCE = """\

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import agentlab
-from agentlab.cli import main
+from agentlab.cli.main import main
 from agentlab_icub.evorobot import read_genomes
 from support import outside_data, refusal
 

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from agentlab.errors import UserError
+from agentlab.support.errors import UserError
 
 if TYPE_CHECKING:
     import torch

@@ -12,11 +12,11 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from agentlab.errors import UserError
+from agentlab.cli.console import console, say
 from agentlab.runs.folder import RESULT, Run, find_runs
 from agentlab.runs.groups import distinguishing_keys
 from agentlab.runs.watcher import read_progress
-from agentlab.ui.console import console, say
+from agentlab.support.errors import UserError
 
 _ORDER = ("running", "failed", "interrupted", "pending", "done")
 

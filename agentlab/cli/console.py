@@ -4,7 +4,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
-from agentlab.tables import Table
+from agentlab.support.tables import Table
 
 _LOG_WIDTH = 400
 

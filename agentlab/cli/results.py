@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from agentlab.errors import UserError
-from agentlab.registry import registry
+from agentlab.cli.console import complain, print_table, say
+from agentlab.cli.progress import duration
+from agentlab.discovery.registry import registry
 from agentlab.runs.folder import Run, open_runs
 from agentlab.runs.groups import group_runs, summary_table
-from agentlab.tables import Table
-from agentlab.ui.console import complain, print_table, say
-from agentlab.ui.progress import duration
+from agentlab.support.errors import UserError
+from agentlab.support.tables import Table
 
 
 def show_run(run: Run) -> None:

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
-from agentlab.parts import Array, Arrays, Part
+from agentlab.model.parts import Part
+from agentlab.support.arrays import Array, Arrays
 
 if TYPE_CHECKING:
-    from agentlab.lab import Lab
+    from agentlab.experiment.lab import Lab
 
 
 class Training(ABC):
@@ -45,6 +46,10 @@ class Learner(Part):
     @property
     def iterations(self) -> int:
         return int(getattr(self, f"{self.unit}s"))
+
+    def only_testing(self) -> dict[str, int]:
+        """The settings under which it leaves the weights from `init` as they are."""
+        return {f"{self.unit}s": 0}
 
     def check(self, lab: "Lab") -> None:
         """Raise `UserError` if this learner cannot work on the experiment."""

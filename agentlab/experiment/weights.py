@@ -1,17 +1,19 @@
 """Weight files, and `init=`."""
 
+import hashlib
 import json
 from pathlib import Path
 
 import numpy as np
 
-from agentlab.channels import Wiring
-from agentlab.errors import UserError
-from agentlab.files import read_arrays, write_arrays
-from agentlab.lab import Lab
-from agentlab.parts import Array
-from agentlab.registry import registry
-from agentlab.runs.folder import POPULATION, Run
+from agentlab.discovery.registry import registry
+from agentlab.experiment.lab import Lab
+from agentlab.model.channels import Wiring
+from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError
+from agentlab.support.files import read_arrays, write_arrays
+
+POPULATION = "population.npz"
 
 
 def _layout(wiring: Wiring) -> dict[str, list[str]]:
@@ -19,8 +21,19 @@ def _layout(wiring: Wiring) -> dict[str, list[str]]:
     return {"inputs": wiring.inputs, "outputs": wiring.outputs, "blocks": blocks}
 
 
-def write_weights(path: Path, weights: Array, wiring: Wiring) -> None:
-    write_arrays(path, {"weights": np.asarray(weights, np.float32), "layout": np.array(json.dumps(_layout(wiring)))})
+def write_weights(path: Path, weights: Array, lab: Lab) -> None:
+    write_arrays(
+        path, {"weights": np.asarray(weights, np.float32), "layout": np.array(json.dumps(_layout(lab.wiring)))}
+    )
+
+
+def read_champions(path: Path) -> Array:
+    return read_arrays(path)["weights"]
+
+
+def identify(champions: Array) -> str:
+    """A short hash that is equal for two sets of champions only if they are the same agents."""
+    return hashlib.sha256(champions.tobytes()).hexdigest()[:12]
 
 
 def initial_weights(lab: Lab) -> Array | None:
@@ -29,7 +42,7 @@ def initial_weights(lab: Lab) -> Array | None:
     if not path.exists():
         raise UserError(f"init={path} does not exist. Give a run folder or a genome file.")
     if path.is_dir():
-        path = Run(path).folder / POPULATION
+        path = path / POPULATION
     if path.suffix.lower() == ".npz":
         return _read_weights(path, lab.wiring)
     weights = registry().hook.agentlab_read_weights(path=path, wiring=lab.wiring)

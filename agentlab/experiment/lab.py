@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from agentlab.config.schema import Config, RunSettings, as_validated, build_part, validate
-from agentlab.devices import available_cores
+from agentlab.config.schema import Config, as_validated, build_part, validate
+from agentlab.config.settings import RunSettings
+from agentlab.discovery.registry import registry
 from agentlab.engine.assembly import Assembly, Stage
 from agentlab.engine.batch import Batch
 from agentlab.engine.blocks import Engine, trial_headers, unpack
@@ -18,10 +19,11 @@ from agentlab.engine.interpreted import Interpreted
 from agentlab.engine.lesions import parse_lesions
 from agentlab.engine.streams import seed_sequence
 from agentlab.engine.wiring import wire
-from agentlab.errors import UserError
-from agentlab.learning import Learner
-from agentlab.parts import Affect, Array, Arrays, Body, Control, Controller, Environment, LoopPart
-from agentlab.registry import registry
+from agentlab.model.learning import Learner
+from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
+from agentlab.support.arrays import Array, Arrays
+from agentlab.support.devices import available_cores
+from agentlab.support.errors import UserError
 
 _BYTES_PER_TRIAL = 200
 
@@ -32,6 +34,7 @@ class Outcomes(NamedTuple):
     fitness: Array
     length: Array
     measures: Arrays
+    shaped: Array
 
 
 @cache
@@ -41,7 +44,7 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
 
 
 class Lab:
-    def __init__(self, config: Config, cores: int | None = None) -> None:
+    def __init__(self, config: Config, cores: int | None = None, kept: Arrays | None = None) -> None:
         self.settings = validate(RunSettings, {key: config[key] for key in config if key not in registry().parts})
         self.environment: Environment = build_part("environment", config.get("environment"), config)
         self.body: Body = build_part("body", config.get("body"), config)
@@ -52,6 +55,9 @@ class Lab:
         self.control: Control = build_part("control", config.get("control"), config)
         self.learner: Learner = build_part("learner", config.get("learner"), config)
         self.parts: list[LoopPart] = [self.environment, self.body, *self.affects, self.controller, self.control]
+        self.kept = kept or {}
+        for loop_part in self.parts:
+            loop_part.recall(self.kept)
         self.wiring = wire(self.parts, self.environment.max_steps)[0]
         parse_lesions(self.settings.lesion, self.wiring)
 
@@ -66,7 +72,7 @@ class Lab:
 
     def changed(self, **keys: Any) -> "Lab":
         """The same experiment with some top-level keys replaced."""
-        return Lab(self.config | keys, self.threads)
+        return Lab(self.config | keys, self.threads, self.kept)
 
     @cached_property
     def testing(self) -> "Lab":
@@ -104,6 +110,15 @@ class Lab:
 
         return Compiled(self.assembly, lane_count(getattr(self.learner, "trials", self.settings.test.trials)))
 
+    @property
+    def iterations(self) -> int:
+        """How many steps the training has."""
+        return self.learner.iterations
+
+    def keep(self) -> Arrays:
+        """What the parts want stored in the run folder."""
+        return {name: values for part in self.parts for name, values in part.keep(self.settings.device).items()}
+
     def prepare(self) -> None:
         """Load data and compile now, rather than at first use."""
         _ = self.engine
@@ -129,7 +144,7 @@ class Lab:
         trial = np.arange(trials)
         agent = (generation * trials + trial) % self.agents
         headers = self._headers(("train", generation), owner, agent, trial, self.progress(generation))
-        return self._fused(population, headers).fitness[back]
+        return self._fused(population, headers).shaped[back]
 
     def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes:
         """Trials that training never sees. They depend on the seed and `stream`, not on the agent."""
@@ -185,13 +200,13 @@ class Lab:
         work()
         for future in futures:
             future.result()
-        fitness, length, *measures = np.moveaxis(unpack(blocks.results, places), -1, 0)
-        if not np.isfinite(fitness).all():
+        fitness, shaped, length, *measures = np.moveaxis(unpack(blocks.results, places), -1, 0)
+        if not np.isfinite(shaped).all():
             raise UserError(
                 "A trial's return is not finite: a weight, feeling, output or reward became NaN or infinite. "
                 "`agentlab check` looks for the part at fault."
             )
-        return Outcomes(fitness, length, dict(zip(self.assembly.measures, measures, strict=True)))
+        return Outcomes(fitness, length, dict(zip(self.assembly.measures, measures, strict=True)), shaped)
 
 
 class Cohort(Batch):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentlab.errors import UserError
+from agentlab.support.errors import UserError
 
 
 @dataclass(frozen=True)

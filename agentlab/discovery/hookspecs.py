@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pluggy
 
-from agentlab.channels import Wiring
-from agentlab.parts import Array, Part
-
-if TYPE_CHECKING:
-    from agentlab.lab import Lab
-    from agentlab.report import Group, Painter, Reproduction, Section
-    from agentlab.runs.folder import Run
-    from agentlab.tables import Table
+from agentlab.model.channels import Wiring
+from agentlab.model.parts import Part
+from agentlab.support.arrays import Array
+from agentlab.support.tables import Table
 
 hookspec = pluggy.HookspecMarker("agentlab")
 hookimpl = pluggy.HookimplMarker("agentlab")
@@ -35,20 +30,20 @@ def agentlab_read_weights(path: Path, wiring: Wiring) -> Array | None:
 
 
 @hookspec(firstresult=True)
-def agentlab_result_table(run: "Run") -> "Table | None":
+def agentlab_result_table(run: object) -> Table | None:
     """The table that closes a run, in place of the general one."""
 
 
 @hookspec
-def agentlab_report_sections(groups: "Sequence[Group]") -> "Sequence[Section]":
+def agentlab_report_sections(groups: Sequence[object]) -> Sequence[object]:
     """Sections for the report. A group holds finished runs that differ only in their seed."""
 
 
 @hookspec(firstresult=True)
-def agentlab_painter(lab: "Lab") -> "Painter | None":
+def agentlab_painter(lab: object) -> object:
     """How `agentlab replay` draws this experiment."""
 
 
 @hookspec
-def agentlab_reproductions() -> "Sequence[Reproduction]":
+def agentlab_reproductions() -> Sequence[object]:
     """Published studies for `agentlab reproduce`."""

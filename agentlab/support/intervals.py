@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agentlab.parts import Array
-from agentlab.tables import show
+from agentlab.support.arrays import Array
+from agentlab.support.tables import show
 
 # With two values an interval exists, but is too wide and too unstable to print.
 FEWEST = 3

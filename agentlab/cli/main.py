@@ -12,14 +12,15 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
 from hydra.types import RunMode
 
+from agentlab.cli.console import complain
+from agentlab.cli.progress import Display
+from agentlab.cli.verbs import VERBS, verb_parser
+from agentlab.cli.verbs.running import launch
 from agentlab.config.compose import Composer
-from agentlab.errors import UserError, choices
-from agentlab.notices import listening
-from agentlab.registry import LOCAL_PLUGINS, registry
+from agentlab.discovery.registry import LOCAL_PLUGINS, registry
 from agentlab.runs.signals import Interrupted, handling
-from agentlab.ui.console import complain
-from agentlab.ui.progress import Display
-from agentlab.verbs import VERBS, launch, verb_parser
+from agentlab.support.errors import UserError, choices
+from agentlab.support.notices import listening
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.config.compose import Composer
-from agentlab.errors import UserError, choices
-from agentlab.files import write_text
-from agentlab.registry import registry
+from agentlab.discovery.registry import registry
 from agentlab.report.content import Reproduction
 from agentlab.runs import sweep
 from agentlab.runs.folder import open_runs
 from agentlab.runs.groups import identity
+from agentlab.support.errors import UserError, choices
+from agentlab.support.files import write_text
 
 _MARKER = ".hydra/reproduction.json"
 _SAMPLE_SECONDS = 0.5

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from agentlab import hookspecs
-from agentlab.errors import UserError, choices
-from agentlab.parts import Part
+from agentlab.discovery import hookspecs
+from agentlab.model.parts import Part
+from agentlab.support.errors import UserError, choices
 
 # An environment variable, so that the workers of a sweep load the same files.
 LOCAL_PLUGINS = "AGENTLAB_PLUGINS"

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agentlab.channels import Declaration, Wiring
+from agentlab.model.channels import Declaration, Wiring
+from agentlab.support.arrays import Array, Arrays
 
 if TYPE_CHECKING:
-    from agentlab.lab import Lab
+    from agentlab.experiment.lab import Lab
 
 # Its attributes are the channels, known only once the parts are put together.
 Tick = Any
-Array = Any
-Arrays = dict[str, Array]
 TRACE = ("feelings_before", "feelings", "outputs", "reward")
 
 
@@ -36,6 +35,9 @@ class Part(Settings):
     # Overrides of a small experiment in which `agentlab check` can try the part, if it needs one.
     example: ClassVar[Sequence[str]] = ()
 
+    # For a key that was added after a run folder was written: the value that gives that run's behaviour.
+    earlier_defaults: ClassVar[dict[str, Any]] = {}
+
     @classmethod
     def title(cls) -> str:
         return f"{cls.kind}={cls.option}"
@@ -52,6 +54,13 @@ class LoopPart(Part):
     def channels(self, wiring: Wiring) -> Sequence[Declaration]:
         """What this part owns."""
         return ()
+
+    def keep(self, device: str) -> Arrays:
+        """Arrays that are slow or impossible to make again exactly. The run folder stores them."""
+        return {}
+
+    def recall(self, kept: Arrays) -> None:
+        """Receive what `keep` returned in an earlier run, whose settings may have been different."""
 
     def birth(self, tick: Tick) -> None:
         """Set traits, once per agent."""

@@ -14,10 +14,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from agentlab.notices import Advance
+from agentlab.cli.console import complain, console, say
+from agentlab.cli.sweep_display import showing_jobs
 from agentlab.runs.watcher import Watcher
-from agentlab.ui.console import complain, console, say
-from agentlab.ui.sweep_display import showing_jobs
+from agentlab.support.notices import Advance
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _LOG_SECONDS = 10

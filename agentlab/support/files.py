@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from agentlab.errors import UserError
+from agentlab.support.errors import UserError
 
 
 def cache_folder(*names: str) -> Path:

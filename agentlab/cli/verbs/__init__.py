@@ -1,0 +1,25 @@
+"""The verbs of the command line. Each imports what it needs, so that the others start quickly."""
+
+import argparse
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from agentlab.cli.verbs import extending, reporting, running, watching
+from agentlab.cli.verbs.arguments import COMMON
+
+_MODULES: tuple[Any, ...] = (running, reporting, watching, extending)
+VERBS: dict[str, Callable[..., None]] = {
+    verb.__name__.replace("_", "-"): verb for module in _MODULES for verb in module.VERBS
+}
+
+
+def verb_parser(verb: str) -> argparse.ArgumentParser:
+    """The parser of one verb, made from its function's parameters and docstring."""
+    function = VERBS[verb]
+    arguments = COMMON | next(module.ARGUMENTS for module in _MODULES if function in module.VERBS)
+    parser = argparse.ArgumentParser(f"agentlab {verb}", description=function.__doc__)
+    for parameter in list(inspect.signature(function).parameters)[1:]:
+        flags, options = arguments[parameter]
+        parser.add_argument(*flags, **options)
+    return parser

@@ -1,0 +1,43 @@
+"""The verbs that run, continue and test experiments."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agentlab.cli.progress import Display
+from agentlab.cli.results import show_run, show_sweep
+from agentlab.cli.verbs.arguments import Arguments
+from agentlab.config.compose import Composer
+from agentlab.runs import commands
+from agentlab.runs.folder import Run, find_runs
+from agentlab.runs.retest import retest_composer
+from agentlab.runs.single import start_run
+
+
+def launch(composer: Composer, overrides: Sequence[str], multirun: bool, display: Display) -> None:
+    if multirun:
+        show_sweep(commands.start_sweep(composer, overrides, display))
+    else:
+        show_run(start_run(composer, overrides, display))
+
+
+def resume(display: Display, folder: Path, overrides: list[str]) -> None:
+    """Continue a run, or every unfinished job of a sweep. More generations or episodes extend it."""
+    commands.resume(folder, overrides, display)
+    if find_runs(folder) == [folder]:
+        show_run(Run(folder))
+    else:
+        show_sweep(folder)
+
+
+def test(display: Display, folder: Path, overrides: list[str], multirun: bool) -> None:
+    """Test a run's champion again, on the same trials, under changed conditions. Writes a new run."""
+    launch(retest_composer(Run(folder)), overrides, multirun, display)
+
+
+VERBS = (
+    resume,
+    test,
+)
+ARGUMENTS: Arguments = {
+    "multirun": (["-m", "--multirun"], {"action": "store_true", "help": "sweep over the overrides"})
+}

@@ -1,0 +1,1 @@
+"""A composed experiment: what learners and tests are handed."""

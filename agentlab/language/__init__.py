@@ -1,0 +1,1 @@
+"""From a part's Python to what the engines run."""

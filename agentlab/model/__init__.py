@@ -1,0 +1,1 @@
+"""The interfaces of the parts, and the channels through which they meet."""

@@ -1,0 +1,1 @@
+"""Errors, files, notices, tables and intervals: what knows nothing of agents."""
