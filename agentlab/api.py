@@ -8,7 +8,6 @@ from agentlab.experiment.lab import Lab
 from agentlab.runs import commands
 from agentlab.runs.folder import Run, find_runs, open_runs
 from agentlab.runs.groups import distinguishing_keys, runs_table
-from agentlab.runs.retest import retest_composer
 from agentlab.runs.single import start_run, vet
 from agentlab.runs.watcher import Watcher
 
@@ -67,9 +66,9 @@ def resume(folder: Path | str, *overrides: str, progress: bool = False) -> Run |
     return load(folder)
 
 
-def retest(folder: Path | str, *overrides: str) -> Run:
-    """Test a run's champion again, under changed conditions, as a new run."""
-    return start_run(retest_composer(Run(folder)), overrides, Watcher())
+def retest(folder: Path | str, *overrides: str, multirun: bool = False, progress: bool = False) -> Run | Sweep:
+    """Test a run's champion again under changed conditions, or every champion of a sweep."""
+    return load(commands.retest(Path(folder), overrides, multirun, _watcher(progress)))
 
 
 def load(folder: Path | str) -> Run | Sweep:

@@ -4,7 +4,7 @@ import math
 import shutil
 import signal
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig, open_dict
 
-from agentlab.config.compose import Composer
+from agentlab.config.compose import Composer, Recipe
 from agentlab.runs.folder import CONFIG, claim, open_runs, write_recipe, write_yaml
 from agentlab.runs.groups import runs_table
 from agentlab.runs.job import describe, execute
@@ -57,19 +57,22 @@ def expand(composer: Composer, master: DictConfig) -> list[list[str]]:
 
 def plan(composer: Composer, master: DictConfig, jobs: Sequence[Sequence[str]]) -> Path:
     """Check every job, then give each its folder. Returns the sweep's folder."""
+    composed = (composer.compose([*master.hydra.overrides.hydra, *overrides]) for overrides in jobs)
+    return lay_out(master, ((composer.recipe(job), job) for job in composed))
+
+
+def lay_out(master: DictConfig, jobs: Iterable[tuple[Recipe, DictConfig]]) -> Path:
     recipes = {}
-    for number, overrides in enumerate(jobs):
-        composed = composer.compose([*master.hydra.overrides.hydra, *overrides])
-        recipe = composer.recipe(composed)
+    for number, (recipe, composed) in enumerate(jobs):
         try:
             vet(recipe)
         except UserError as error:
-            raise UserError(f"Job {number} ({' '.join(overrides)}): {error}") from None
+            raise UserError(f"Job {number} ({' '.join(recipe.overrides)}): {error}") from None
         with open_dict(composed):
             composed.hydra.job.num = number
         recipes[str(composed.hydra.sweep.subdir)] = recipe
-    if len(recipes) < len(jobs):
-        raise UserError("hydra.sweep.subdir gives two jobs the same folder. Put ${hydra.job.num} in it.")
+        if len(recipes) <= number:
+            raise UserError("hydra.sweep.subdir gives two jobs the same folder. Put ${hydra.job.num} in it.")
     folder = claim_sweep(master)
     for name, recipe in recipes.items():
         write_recipe(claim(folder / name, exact=True), recipe)

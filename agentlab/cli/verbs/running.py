@@ -9,7 +9,6 @@ from agentlab.cli.verbs.arguments import Arguments
 from agentlab.config.compose import Composer
 from agentlab.runs import commands
 from agentlab.runs.folder import Run, find_runs
-from agentlab.runs.retest import retest_composer
 from agentlab.runs.single import start_run
 
 
@@ -23,6 +22,10 @@ def launch(composer: Composer, overrides: Sequence[str], multirun: bool, display
 def resume(display: Display, folder: Path, overrides: list[str]) -> None:
     """Continue a run, or every unfinished job of a sweep. More generations or episodes extend it."""
     commands.resume(folder, overrides, display)
+    _show(folder)
+
+
+def _show(folder: Path) -> None:
     if find_runs(folder) == [folder]:
         show_run(Run(folder))
     else:
@@ -30,8 +33,8 @@ def resume(display: Display, folder: Path, overrides: list[str]) -> None:
 
 
 def test(display: Display, folder: Path, overrides: list[str], multirun: bool) -> None:
-    """Test a run's champion again, on the same trials, under changed conditions. Writes a new run."""
-    launch(retest_composer(Run(folder)), overrides, multirun, display)
+    """Test a run's champion, or every champion of a sweep, on the same trials under changed conditions."""
+    _show(commands.retest(folder, overrides, multirun, display))
 
 
 VERBS = (
