@@ -158,6 +158,8 @@ class Control(LoopPart):
     kind = "control"
     # True to have an unrelated trial of the same agent run before each trial.
     rehearses: ClassVar[bool] = False
+    # True for the one control that cuts nothing. Reports compare the others with it.
+    intact: ClassVar[bool] = False
 
     def witness(self, tick: Tick) -> None:
         """See each outcome, as an affect does."""

@@ -29,6 +29,7 @@ def house_style() -> AbstractContextManager[None]:
         "axes.spines.right": False,
         "legend.frameon": False,
         "text.parse_math": False,  # a $ in a user's label stays a $
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
         "svg.fonttype": "none",
         "svg.hashsalt": "agentlab",
     }

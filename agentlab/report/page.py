@@ -1,55 +1,69 @@
 """Writes sections as one self-contained page, and each figure and table as files of its own."""
 
 import base64
-import io
 import re
+import shutil
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from agentlab.report.content import Chart, Section
-from agentlab.support.files import write_text
+from agentlab.runs.signals import HeldSignals
 from agentlab.support.tables import Table
 from agentlab.support.templating import render
 
 _LONG_TABLE = 25
-_OURS = re.compile(r"\d{2,}-[a-z0-9-]*\.(svg|png|csv)")
+_OURS = re.compile(r"\d{2,}-[a-z0-9-]*\.(svg|png|pdf|csv|tex)")
 
 
 def write_page(folder: Path, name: str, title: str, sections: Sequence[Section]) -> Path:
-    """Writes NAME.html and NAME/ in `folder`."""
-    files = folder / name
-    if files.is_symlink():
-        files.unlink()
-    files.mkdir(exist_ok=True)
-    for stale in files.iterdir():
-        if _OURS.fullmatch(stale.name):
-            stale.unlink()
-    count = 0
-    shown: list[tuple[str, list[dict[str, Any]]]] = []
-    for section in sections:
-        shown.append((section.title, []))
-        for item in section.items:
-            if isinstance(item, str):
-                shown[-1][1].append({"text": item})
-                continue
-            count += 1
-            stem = files / f"{count:02d}-{'-'.join(re.findall('[a-z0-9]+', item.title.lower()))[:70]}"
-            details = _save_table(item, stem) if isinstance(item, Table) else _save_chart(item, stem)
-            shown[-1][1].append({"title": item.title, "note": item.note, "file": f"{name}/{stem.name}"} | details)
-    write_text(folder / f"{name}.html", render("report.html", title=title, sections=shown))
-    return folder / f"{name}.html"
+    """Write NAME.html and NAME/ in `folder`, and return the page.
+
+    Earlier ones stay until the new ones are complete. Files that a user has put in NAME/ are kept.
+    """
+    page, files, numbers = folder / f"{name}.html", folder / name, count(1)
+    with TemporaryDirectory(prefix=f".{name}-", dir=folder) as temporary:
+        new_page, new_files = Path(temporary, page.name), Path(temporary, name)
+        new_files.mkdir()
+        if files.is_dir() and not files.is_symlink():
+            shutil.copytree(files, new_files, symlinks=True, ignore=_ours_in(files), dirs_exist_ok=True)
+        shown = [
+            (section.title, [_save(item, new_files, numbers) for item in section.items])
+            for section in sections
+            if section.items
+        ]
+        new_page.write_bytes(render("report.html", title=title, sections=shown).encode())
+        with HeldSignals().holding():
+            if files.exists() or files.is_symlink():
+                files.rename(Path(temporary, "replaced"))
+            new_files.rename(files)
+            new_page.replace(page)
+    return page
+
+
+def _ours_in(files: Path) -> Any:
+    return lambda parent, names: list(filter(_OURS.fullmatch, names)) if Path(parent) == files else []
+
+
+def _save(item: Chart | Table | str, files: Path, numbers: "count[int]") -> dict[str, Any]:
+    if isinstance(item, str):
+        return {"text": item}
+    stem = files / f"{next(numbers):02d}-{'-'.join(re.findall('[a-z0-9]+', item.title.lower()))[:70]}"
+    details = _save_table(item, stem) if isinstance(item, Table) else _save_chart(item, stem)
+    return {"title": item.title, "note": item.note, "file": f"{files.name}/{stem.name}"} | details
 
 
 def _save_table(table: Table, stem: Path) -> dict[str, Any]:
-    write_text(stem.with_suffix(".csv"), table.csv())
+    stem.with_suffix(".csv").write_bytes(table.csv().encode())
+    stem.with_suffix(".tex").write_bytes(table.latex().encode())
     return {"columns": table.columns, "rows": table.cells(), "folded": len(table.rows) > _LONG_TABLE}
 
 
 def _save_chart(chart: Chart, stem: Path) -> dict[str, Any]:
-    chart.figure.savefig(stem.with_suffix(".png"), dpi=130)
-    chart.figure.set_layout_engine("none")  # the layout is the slow part, and is done
-    drawing = io.BytesIO()
-    chart.figure.savefig(drawing, format="svg", metadata={"Date": None})
-    stem.with_suffix(".svg").write_bytes(drawing.getvalue())
-    return {"svg": base64.b64encode(drawing.getvalue()).decode()}
+    chart.figure.savefig(stem.with_suffix(".png"), dpi=150)
+    chart.figure.set_layout_engine(None)  # the layout is the slow part, and is done
+    chart.figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+    chart.figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+    return {"svg": base64.b64encode(stem.with_suffix(".svg").read_bytes()).decode()}

@@ -4,52 +4,76 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from agentlab.support.arrays import Array
-from agentlab.support.tables import show
+from agentlab.support.digits import decimals, rounded, with_decimals
 
 # With two values an interval exists, but is too wide and too unstable to print.
 FEWEST = 3
+# A spread below this share of the mean is the rounding of float32, and no measure of precision.
+_ROUNDING = 1e-7
 
 
 class Estimate(NamedTuple):
+    """A mean of `n` values and its 95% interval. `low` and `high` are NaN where there is no interval.
+
+    As text it has the digits that the interval warrants: two significant ones of its half-width.
+    """
+
     mean: float
     low: float
     high: float
     n: int
 
+    @property
+    def exact(self) -> bool:
+        """Whether all the values were alike, so that the interval has no width."""
+        return self.high - self.low <= _ROUNDING * abs(self.mean)
+
+    def show(self, value: float) -> str:
+        """`value` with the digits that this estimate warrants."""
+        if self.exact or not math.isfinite(self.high - self.low):
+            return rounded(value)
+        return with_decimals(value, decimals((self.high - self.low) / 2, 2))
+
     def __str__(self) -> str:
-        if math.isnan(self.low):
-            return show(self.mean)
-        digits = 3 if self.high - self.low > 0.003 else 12  # a narrow interval keeps its small digits
-        mean, low, high = (show(round(value, digits) + 0.0) for value in self[:3])
-        return f"{mean} [{low}, {high}]"
+        if self.exact or math.isnan(self.low):
+            return "–" if math.isnan(self.mean) else rounded(self.mean)
+        return f"{self.show(self.mean)} [{self.show(self.low)}, {self.show(self.high)}]"
 
 
 def mean_defined(values: Array, axis: int | None = 0) -> Array:
-    """The mean of what is not NaN, or NaN if nothing is."""
+    """The mean along `axis` of what is not NaN, or NaN if nothing is."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis, np.float64) / (~np.isnan(values)).sum(axis)
 
 
-def estimate(values: Array) -> Estimate:
-    """Student's interval of the mean, leaving NaNs out. It is NaN with too few values."""
+def defined(values: ArrayLike) -> Array:
+    """The values that are not NaN, as a flat array."""
+    flat = np.asarray(values, float).ravel()
+    return flat[~np.isnan(flat)]
+
+
+def estimate(values: ArrayLike) -> Estimate:
+    """The mean of independent values with Student's interval, leaving NaNs out. Fewer than three get no interval."""
     from scipy.special import stdtrit
 
-    values = np.asarray(values, float).ravel()
-    values = values[~np.isnan(values)]
-    mean, n = float(values.mean()) if len(values) else math.nan, len(values)
-    half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / math.sqrt(n)) if n >= FEWEST else math.nan
+    sample = defined(values)
+    mean, n = float(sample.mean()) if len(sample) else math.nan, len(sample)
+    half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1) / math.sqrt(n)) if n >= FEWEST else math.nan
     return Estimate(mean, mean - half, mean + half, n)
 
 
-def difference(first: Array, second: Array) -> Estimate:
-    """Welch's interval of the difference between the means of two independent samples."""
+def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """The mean of `first` less that of `second`, with Welch's interval for independent samples, leaving NaNs out."""
     from scipy.stats import ttest_ind
 
-    first, second = (np.asarray(values, float) for values in (first, second))
-    mean, n = float(first.mean() - second.mean()), min(len(first), len(second))
+    one, other = estimate(first), estimate(second)
+    mean, n = one.mean - other.mean, min(one.n, other.n)
     if n < FEWEST:
         return Estimate(mean, math.nan, math.nan, n)
-    low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
+    if one.exact and other.exact:
+        return Estimate(mean, mean, mean, n)
+    low, high = ttest_ind(defined(first), defined(second), equal_var=False).confidence_interval()
     return Estimate(mean, float(low), float(high), n)

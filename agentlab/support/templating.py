@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def render(template: str, **values: Any) -> str:
+    """The text of templates/TEMPLATE.jinja, filled with `values`. In a page they are escaped."""
     environment = Environment(
         loader=PackageLoader("agentlab"),
         autoescape=template.endswith(".html"),

@@ -10,9 +10,10 @@ class Intact(Control):
     """The agent as it is."""
 
     option = "none"
+    intact = True
 
 
-class ConstantFeeling(Intact):
+class ConstantFeeling(Control):
     """The controller sees one fixed value in place of each feeling."""
 
     option = "constant"
@@ -24,7 +25,7 @@ class ConstantFeeling(Intact):
             tick.felt[index] = self.value
 
 
-class BareOutcome(Intact):
+class BareOutcome(Control):
     """The controller sees the accuracy of the latest outcome in place of each feeling."""
 
     option = "outcome"
@@ -46,7 +47,7 @@ class BareOutcome(Intact):
             tick.felt[index] = tick.accuracy
 
 
-class Yoked(Intact):
+class Yoked(Control):
     """The controller sees, step for step, what the agent felt in an unrelated trial."""
 
     option = "yoked"
@@ -68,7 +69,7 @@ class Yoked(Intact):
         tick.steps_taped = where(tick.running > 0, tick.step + 1, tick.steps_taped)
 
 
-class Disconnected(Intact):
+class Disconnected(Control):
     """The motors stay at one value, whatever the controller puts out."""
 
     option = "disconnected"

@@ -8,19 +8,16 @@ import numpy as np
 from agentlab import Array, Arrays, Feeling, Run, Table, mean_defined
 from agentlab.report import (
     COLOURS,
-    PAIR_COLUMNS,
     Chart,
     Group,
     Section,
     line_style,
-    manova,
-    pairwise_rows,
     panels,
     shared_legend,
-    untestable,
     wrap,
 )
 from agentlab_icub.board import BEHAVIOURS
+from agentlab_icub.statistics import PAIR_COLUMNS, manova, pairwise_rows, untestable
 
 BINS = 20
 KINDS = ("safe", "dangerous")

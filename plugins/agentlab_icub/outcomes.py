@@ -5,21 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from agentlab import Run, Table, estimate
-from agentlab.report import (
-    Chart,
-    Group,
-    Section,
-    anova_table,
-    facets,
-    line_style,
-    pairwise_table,
-    panels,
-    shared_legend,
-    untestable,
-    wrap,
-)
+from agentlab.report import Chart, Group, Section, facets, line_style, panels, shared_legend, wrap
 from agentlab_icub.board import BEHAVIOURS
 from agentlab_icub.claims import LAST_GENERATIONS, TEST_COUNTS, final_best
+from agentlab_icub.statistics import anova_table, pairwise_table, untestable
 
 MEANINGS = {
     "SS": "stores per safe trial",

@@ -13,10 +13,11 @@ from sklearn.datasets import load_iris
 
 import agentlab
 from agentlab.cli.main import main
-from agentlab.report import agrees, anova_table, exceeds, manova, pairwise_table, untestable
+from agentlab.report import agrees, exceeds
 from agentlab.report.interventions import effects, sections
 from agentlab.runs.folder import open_runs, write_yaml
 from agentlab.runs.groups import group_runs
+from agentlab_icub.statistics import anova_table, manova, pairwise_table, untestable
 from support import EXPLORATION, FEAR, refusal, run_in
 
 # Dobson's dried plant weights, the data set that R calls PlantGrowth.

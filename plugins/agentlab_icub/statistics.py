@@ -1,4 +1,4 @@
-"""Tests of whether groups differ, as tables. The distributions and models are scipy's and statsmodels'."""
+"""The fear paper's tests of whether groups differ, as tables. The distributions are scipy's and statsmodels'."""
 
 import math
 from collections.abc import Mapping
@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.support.arrays import Array
-from agentlab.support.intervals import FEWEST
-from agentlab.support.tables import Table
+from agentlab import Array, Table
+from agentlab.report import FEWEST, PValue
 
 Samples = Mapping[str, Array]
 PAIR_COLUMNS = ("I", "J", "I − J", "SE", "LSD p", "LSD low", "LSD high", "Tukey low", "Tukey high")
@@ -29,6 +28,7 @@ def untestable(samples: Samples, unit: str) -> str | None:
 
 
 def anova_table(title: str, samples: Samples, note: str = "") -> Table:
+    """The one-way analysis of variance of the named samples."""
     from scipy.stats import f_oneway
 
     test, (within, freedom) = f_oneway(*samples.values()), _within(samples)
@@ -41,7 +41,7 @@ def anova_table(title: str, samples: Samples, note: str = "") -> Table:
             len(samples) - 1,
             between / (len(samples) - 1),
             float(test.statistic),
-            float(test.pvalue),
+            PValue(test.pvalue),
         ],
         ["error", within, freedom, within / freedom, None, None],
     ]
@@ -65,7 +65,7 @@ def pairwise_rows(samples: Samples) -> list[list[Any]]:
     for (first, one), (second, other) in combinations(samples.items(), 2):
         gap = float(np.mean(one) - np.mean(other))
         error = math.sqrt(squares / freedom * (1 / len(one) + 1 / len(other)))
-        p = float(2 * stdtr(freedom, -abs(gap) / error)) if error else None
+        p = PValue(2 * stdtr(freedom, -abs(gap) / error)) if error else None
         rows.append(
             [first, second, gap, error, p, *(gap + side * factor * error for factor in factors for side in (-1, 1))]
         )
@@ -73,11 +73,12 @@ def pairwise_rows(samples: Samples) -> list[list[Any]]:
 
 
 def pairwise_table(title: str, samples: Samples) -> Table:
+    """`pairwise_rows` as a table, with Tukey's p-values."""
     from scipy.stats import tukey_hsd
 
     p = tukey_hsd(*samples.values()).pvalue
     pairs = combinations(range(len(samples)), 2)
-    rows = [[*row, float(p[pair])] for row, pair in zip(pairwise_rows(samples), pairs, strict=True)]
+    rows = [[*row, PValue(p[pair])] for row, pair in zip(pairwise_rows(samples), pairs, strict=True)]
     return Table(title, [*PAIR_COLUMNS, "Tukey p"], rows, "Low and high bound the 95% interval.")
 
 
@@ -95,6 +96,5 @@ def manova(samples: Samples) -> list[float] | None:
     design = np.repeat(np.eye(len(samples)), [len(sample) for sample in samples.values()], axis=0)
     contrasts = np.diff(np.eye(len(samples)), axis=0)
     result = MANOVA(values[:, varying], design).mv_test([("groups", contrasts)]).results["groups"]["stat"]
-    return [
-        float(result.loc["Pillai's trace", column]) for column in ("Value", "F Value", "Num DF", "Den DF", "Pr > F")
-    ]
+    row = result.loc["Pillai's trace"]
+    return [*(float(row[column]) for column in ("Value", "F Value", "Num DF", "Den DF")), PValue(row["Pr > F"])]
