@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from agentlab.config.escaping import unescaped
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Part, Settings
 from agentlab.support.errors import UserError, choices
@@ -68,13 +69,20 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def refuse_code(tree: Any, origin: str) -> None:
-    """Nothing here would call these, but other Hydra tools that open the same file would."""
+    """Refuse callables and interpolations in what was read from the file `origin`.
+
+    Nothing here would call them, but other Hydra tools that open the same file would.
+    """
+    refuse_callables(tree, origin)
+    unescaped(tree, origin)
+
+
+def refuse_callables(tree: Any, origin: str) -> None:
+    """Refuse the keys by which Hydra and logging configs name code to run."""
     if isinstance(tree, dict):
         for key in {"_target_", "()", "class"} & tree.keys():
             raise UserError(f"{origin} names a callable ({key}: {tree[key]}). A run may only name parts; remove it.")
-        tree = [*tree, *tree.values()]
+        tree = list(tree.values())
     if isinstance(tree, list):
         for item in tree:
-            refuse_code(item, origin)
-    elif isinstance(tree, str) and "${" in tree:
-        raise UserError(f"{origin} holds an interpolation or resolver ({tree}). A run holds plain values; remove it.")
+            refuse_callables(item, origin)
