@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from agentlab.config.compose import Recipe
 from agentlab.config.schema import Config, refuse_code
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.weights import read_champions
+from agentlab.experiment.weights import identify, read_champions
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 from agentlab.support.files import read_arrays, write_text
@@ -56,7 +56,7 @@ def write_yaml(path: Path, value: Any) -> None:
     write_text(path, yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True))
 
 
-def write_recipe(folder: Path, recipe: Recipe) -> None:
+def write_recipe(folder: Path, recipe: Recipe, lab: Lab | None = None) -> None:
     write_yaml(folder / ".hydra/overrides.yaml", recipe.overrides)
     write_yaml(folder / ".hydra/hydra.yaml", {"hydra": {"runtime": {"choices": recipe.choices}}})
     write_yaml(folder / CONFIG, recipe.config)  # last, because it marks the folder as a run
@@ -167,7 +167,47 @@ class Run:
 
     @cached_property
     def lab(self) -> Lab:
-        return Lab(self.config)
+        return Lab(self.config, kept=self.kept)
+
+    @cached_property
+    def kept(self) -> Arrays:
+        return read_arrays(self.folder / "kept.npz") if (self.folder / "kept.npz").exists() else {}
+
+    @property
+    def format(self) -> int:
+        return int(self.result.get("format", FORMAT))
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        return self.result.get("fingerprint", {})
+
+    @property
+    def lineage(self) -> dict[str, str]:
+        return self.result.get("lineage", {})
+
+    @property
+    def pooling_key(self) -> str:
+        return json.dumps(self.lineage, sort_keys=True)
+
+    @property
+    def caveats(self) -> list[str]:
+        return []
+
+    @property
+    def finished(self) -> "Run | None":
+        return self if self.status == "done" else None
+
+    @property
+    def merit(self) -> float | None:
+        return self.score
+
+    @property
+    def origin(self) -> str | None:
+        return self.result.get("origin")
+
+    @cached_property
+    def champion_id(self) -> str:
+        return identify(self.champions)
 
     def _read(self, name: str, kind: type) -> Any:
         path = self.folder / name

@@ -11,7 +11,7 @@ from typing import Any
 from agentlab.discovery.registry import registry
 from agentlab.experiment.conclusion import conclude
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.weights import initial_weights, write_weights
+from agentlab.experiment.weights import identify, initial_weights, write_weights
 from agentlab.model.learning import Training
 from agentlab.runs import checkpoint
 from agentlab.runs.folder import CHAMPION, HISTORY, METRICS, POPULATION, TEST, Run, exclusive, write_result
@@ -44,7 +44,7 @@ class Job:
         self.began = time.monotonic() - run.result.get("timings", {}).get("seconds", 0.0)
         self.done = run.result.get("iterations", 0)
         self.lines: list[str] = []
-        self.versions = _versions()
+        self.versions, self.origin = _versions(), run.origin
 
     def finish(self, lab: Lab | None, cores: int | None) -> None:
         try:
@@ -65,12 +65,15 @@ class Job:
     def _report(self, status: str, **more: Any) -> None:
         timings = {"seconds": round(time.monotonic() - self.began, 3)}
         result = {"status": status, "score": None, "iterations": self.done} | more
-        write_result(self.folder, result | {"timings": timings, "versions": self.versions})
+        write_result(self.folder, result | {"timings": timings, "versions": self.versions, "origin": self.origin})
 
     def _train(self, lab: Lab) -> Training:
         saved = checkpoint.load(self.folder, self.watcher.warn)
         lab.prepare()  # compile now, so that the rate shown is the training's own
-        training = lab.learner.start(lab, None if saved else initial_weights(lab))
+        initial = None if saved else initial_weights(lab)
+        if initial is not None:
+            self.origin = identify(initial)
+        training = lab.learner.start(lab, initial)
         if saved:
             training.restore(saved.state)
         self.done, self.lines = (saved.iteration, [saved.metrics]) if saved else (0, [])

@@ -1,60 +1,165 @@
-"""Files that are either whole or absent, and the cache that holds the expensive ones."""
+"""Files and folders that are either whole or absent, and the cache that holds the expensive ones."""
 
+import math
 import os
+import secrets
+import shutil
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from agentlab.support.devices import available_memory
 from agentlab.support.errors import UserError
+
+# NumPy writes only these two. The others can unpack without bound in a single read.
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_MOST_DEFLATION = 1040
+_UNREADABLE = (
+    *(OSError, ValueError, EOFError, RuntimeError, TypeError, OverflowError, SyntaxError, LookupError),
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+)
 
 
 def cache_folder(*names: str) -> Path:
+    """A folder in the user's cache, or under `AGENTLAB_CACHE`, for what can be made again. It is created if need be."""
     folder = Path(os.environ.get("AGENTLAB_CACHE") or user_cache_path("agentlab"), *names).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
+def partial_name(path: Path) -> Path:
+    """A hidden name beside `path` that no other writer has, on any machine."""
+    return path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what killed writers of `path` left beside it. Call it only while no one else writes `path`."""
+    for name in os.listdir(path.parent):  # noqa: PTH208 (a name is not a pattern)
+        if name.startswith(f".{path.name}.") and name.endswith(".partial"):
+            _remove(path.with_name(name))
+
+
+def flush(path: Path) -> None:
+    """Wait until the file is on the disk, so that it would outlast a power cut."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write beside `path`, then take its place in one step. One writer at a time."""
-    partial = path.with_name(f".{path.name}.partial")
+    """Give a file to write, which takes the place of `path` in one step when the block ends without an error."""
+    partial = partial_name(path)
     try:
-        partial.unlink(missing_ok=True)
         with partial.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+        if path.exists():  # only then could a power cut lose something
+            flush(partial)
         partial.replace(path)
+    except BaseException as error:
+        _remove(partial)
+        if isinstance(error, OSError):
+            raise cannot_write(path, error) from error
+        raise
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Give an empty folder to fill, which takes the place of `path` when the block ends without an error.
+
+    `path` never mixes old files with new. A process killed between the two renames leaves the old folder as
+    `.NAME.previous`, and the next call puts it back.
+    """
+    partial, previous = partial_name(path), path.with_name(f".{path.name}.previous")
+
+    def settle() -> None:
+        if previous.exists() and not path.exists():
+            previous.rename(path)
+        _remove(previous)
+
+    try:
+        settle()
+        partial.mkdir(parents=True)
+        yield partial
+        if path.exists():
+            for file in filter(Path.is_file, partial.rglob("*")):
+                flush(file)
+            path.rename(previous)
+        partial.rename(path)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise cannot_write(path, error) from error
+    finally:
+        _remove(partial)
+        with suppress(OSError):
+            settle()
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:
+    """The error to raise when writing `path` has failed."""
     return UserError(f"Cannot write {path}: {error.strerror}. What was saved before is intact; make room and go on.")
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace `path` in one step with `text`, as UTF-8."""
     with replacing(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="backslashreplace"))
 
 
 def write_arrays(path: Path | str, arrays: Mapping[str, Any]) -> None:
+    """Replace `path` in one step with an .npz file of named arrays. Python objects are refused, never pickled."""
     with replacing(Path(path)) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
 def read_arrays(path: Path | str) -> dict[str, Any]:
+    """The named arrays of an .npz file. Raises `UserError` if it is damaged, holds pickles or cannot fit in memory."""
+    path = Path(path)
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Check the path.")
     try:
-        with Path(path).open("rb") as file:
-            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-    except FileNotFoundError:
-        raise UserError(f"{path} does not exist. Check the path.") from None
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise UserError(f"{path} is damaged or not an .npz file of plain arrays ({error}).") from error
+        if not path.is_file():
+            raise ValueError("it is not a file")
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            size = sum(member.file_size for member in members)
+            if size > _MOST_DEFLATION * path.stat().st_size:
+                raise ValueError("it claims more data than it can hold")
+            if size > available_memory() / 2:
+                raise MemoryError
+            return {member.filename.removesuffix(".npy"): _read_member(archive, member) for member in members}
+    except MemoryError:
+        raise UserError(f"{path} unpacks to more than fits in memory here. Use less data, or more memory.") from None
+    except _UNREADABLE as error:
+        reason = " ".join(str(error).split())[:200]
+        raise UserError(f"{path} is damaged or not an .npz file of plain arrays ({reason}).") from error
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
+    """NumPy sets aside whatever a header claims, so the claim is checked first."""
+    if member.compress_type not in _COMPRESSIONS:
+        raise ValueError(f"{member.filename} is not compressed as NumPy does it")
+    npy = np.lib.format
+    with archive.open(member) as file:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        if dtype.hasobject:
+            raise ValueError(f"{member.filename} holds pickled objects")
+        count = math.prod(shape)
+        if count * dtype.itemsize != member.file_size - file.tell() or count > member.file_size:
+            raise ValueError(f"{member.filename} is not the size that its header gives")
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
