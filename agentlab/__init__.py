@@ -27,12 +27,14 @@ from agentlab.model.channels import (
 )
 from agentlab.model.learning import Learner, Training
 from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part, Tick
+from agentlab.model.tracking import Tracker
 from agentlab.runs.folder import Run
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.devices import available_cores, torch_device
 from agentlab.support.errors import UserError
 from agentlab.support.files import cache_folder, read_arrays, write_arrays
 from agentlab.support.intervals import Estimate, difference, estimate, mean_defined
+from agentlab.support.locks import locked
 from agentlab.support.notices import activity
 from agentlab.support.tables import Table
 
@@ -66,6 +68,7 @@ __all__ = [
     "Sweep",
     "Table",
     "Tick",
+    "Tracker",
     "Training",
     "Trait",
     "Unit",
@@ -82,6 +85,7 @@ __all__ = [
     "estimate",
     "hookimpl",
     "load",
+    "locked",
     "mean_defined",
     "read_arrays",
     "register",

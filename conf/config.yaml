@@ -7,6 +7,7 @@ defaults:
   - controller: ann
   - learner: es
   - control: none
+  - tracker: none
   - override hydra/help: agentlab
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
