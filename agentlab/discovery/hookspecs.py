@@ -41,7 +41,10 @@ def agentlab_report_sections(groups: Sequence[object]) -> Sequence[object]:
 
 @hookspec(firstresult=True)
 def agentlab_painter(lab: object) -> object:
-    """How `agentlab replay` draws this experiment."""
+    """How `agentlab replay` draws this experiment, in place of the environment's `draw`; None if it is not yours.
+
+    Return an object with the same `draw(tick, canvas)`, or an `agentlab.report.Painter`, which makes whole images.
+    """
 
 
 @hookspec

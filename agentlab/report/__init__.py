@@ -1,15 +1,18 @@
 """What a plugin needs to add to reports, replays and reproductions."""
 
+from agentlab.model.canvas import Canvas
 from agentlab.report.content import Chart, Claim, Painter, Reproduction, Section
 from agentlab.report.drawing import COLOURS, line_style, panels, plot_band, shared_legend, wrap
 from agentlab.report.verdicts import agrees, exceeds
 from agentlab.runs.groups import Group, facets
 from agentlab.support.digits import PValue
 from agentlab.support.intervals import FEWEST
+from agentlab.runs.stepping import steps
 
 __all__ = [
     "COLOURS",
     "FEWEST",
+    "Canvas",
     "Chart",
     "Claim",
     "Group",
@@ -24,5 +27,6 @@ __all__ = [
     "panels",
     "plot_band",
     "shared_legend",
+    "steps",
     "wrap",
 ]

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab import Array, Lab, Part, Run, Table, Wiring, hookimpl
-from agentlab.report import Group, Painter, Reproduction, Section
+from agentlab.report import Group, Reproduction, Section
 from agentlab_icub import behaviour, outcomes
 from agentlab_icub.board import Board
 from agentlab_icub.body import ICub
 from agentlab_icub.claims import FEAR
 from agentlab_icub.evorobot import read_genomes
+from agentlab_icub.painter import BoardPainter
 from agentlab_icub.sensations import Sensations
 
 
@@ -43,8 +44,6 @@ def agentlab_report_sections(groups: Sequence[Group]) -> list[Section]:
 
 
 @hookimpl
-def agentlab_painter(lab: Lab) -> Painter | None:
-    from agentlab_icub.painter import BoardPainter
-
+def agentlab_painter(lab: Lab) -> BoardPainter | None:
     board, body = lab.environment, lab.body
-    return BoardPainter(lab, board, body) if isinstance(board, Board) and isinstance(body, ICub) else None
+    return BoardPainter(board, body) if isinstance(board, Board) and isinstance(body, ICub) else None

@@ -1,7 +1,7 @@
 """The report's look inside a trial: when the champion acts, what it feels, and where it looks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from agentlab.report import (
     line_style,
     panels,
     shared_legend,
+    steps,
     wrap,
 )
 from agentlab_icub.board import BEHAVIOURS
@@ -23,32 +24,27 @@ BINS = 20
 KINDS = ("safe", "dangerous")
 _MOST_BINNED, _MOST_DETAILED = 10, 5
 _BINNED_TRIALS, _DETAILED_TRIALS = 1000, 96
+_COURSE_BINS, _MOST_SAMPLED = 50, 5000
 
 
-def _bins(record: Arrays, count: int) -> Array:
-    """The bin of the time at which each step began."""
-    began = np.concatenate([np.zeros_like(record["time"][:1]), record["time"][:-1]])
-    return np.minimum((began * count + 1e-4).astype(int), count - 1)
+def _bins(time: Array, count: int) -> Array:
+    return np.minimum((time * count + 1e-4).astype(int), count - 1)
 
 
 def binned_behaviours(run: Run) -> Arrays:
-    """For each behaviour, counts of (trial of its kind, bin)."""
+    """For each behaviour, counts of (trial of its kind, bin), by the time at which the step began."""
     lab = run.lab.testing
     trials = min(lab.settings.test.trials, _BINNED_TRIALS)
-    record = lab.record(run.champions[:1], trials, ("stored", "discarded", "dangerous", "time"))
-    bins, dangerous, counts = _bins(record, BINS), record["dangerous"][0] > 0, {}
-    for button in ("stored", "discarded"):
-        step, trial = np.nonzero(record[button])
-        counts[button] = np.zeros((trials, BINS))
-        np.add.at(counts[button], (trial, bins[step, trial]), 1)
-    stored, discarded = counts["stored"], counts["discarded"]
-    return dict(
-        zip(
-            BEHAVIOURS,
-            (stored[~dangerous], discarded[~dangerous], discarded[dangerous], stored[dangerous]),
-            strict=True,
-        )
-    )
+    batch, (stored, discarded) = lab.batch(run.champions[:1], trials), np.zeros((2, trials, BINS))
+    dangerous, began = batch["dangerous"] > 0, batch["time"]
+    for step in steps(batch):
+        for button, counts in (("stored", stored), ("discarded", discarded)):
+            (pressed,) = (batch[button] * step.running).nonzero()
+            if pressed.size:
+                counts[pressed, _bins(began[pressed], BINS)] += 1
+        began = batch["time"]
+    found = stored[~dangerous], discarded[~dangerous], discarded[dangerous], stored[dangerous]
+    return dict(zip(BEHAVIOURS, found, strict=True))
 
 
 def _best(groups: Sequence[Group], most: int) -> tuple[list[Group], str]:
@@ -60,6 +56,7 @@ def _best(groups: Sequence[Group], most: int) -> tuple[list[Group], str]:
 
 
 def timing(groups: Sequence[Group]) -> Section:
+    """When in a trial each champion stores and discards, with the paper's tests."""
     groups, note = _best(groups, _MOST_BINNED)
     figure, axes = panels(len(groups), columns=5 if len(groups) > 6 else 3, size=(2.6, 2.5), sharey=True)
     tests: list[list[Any]] = []
@@ -105,52 +102,78 @@ def timing(groups: Sequence[Group]) -> Section:
     )
 
 
-def _course(record: Arrays, values: Array, kind: int, count: int = 50) -> Array:
-    """Means of (bin, element) over the trials of one kind, until half of them have ended."""
-    chosen, all_bins = record["running"] & (record["dangerous"] == kind), _bins(record, count)
-    bins, values = all_bins[chosen], values[chosen].reshape(chosen.sum(), *values.shape[2:] or (1,))
+class _Watched(NamedTuple):
+    """What one champion's trials showed, for each of `KINDS`."""
+
+    inner: Array  # means of (kind, bin, feeling or clock)
+    units: Array  # means of (kind, bin, unit)
+    gaze: dict[int, Array]  # (step, x or y), in the first trial of the kind
+    stimuli: dict[int, Array]  # (x or y, stimulus), at the start of that trial
+
+
+def _watch(run: Run, inner: Sequence[str]) -> _Watched:
+    """The means stop where half of the trials of a kind have ended."""
+    lab = run.lab.testing
+    trials = min(lab.settings.test.trials, _DETAILED_TRIALS)
+    batch, stride = lab.batch(run.champions[:1], trials), lab.environment.max_steps // _MOST_SAMPLED + 1
+    kinds, began, last_bins = batch["dangerous"].astype(int), batch["time"], np.zeros(trials)
+    firsts = {kind: kinds.tolist().index(kind) for kind in set(kinds.tolist())}
+    stimuli = {
+        kind: np.array([batch["stimulus_x"][trial], batch["stimulus_y"][trial]]) for kind, trial in firsts.items()
+    }
+    gaze = {kind: [(0.0, 0.0)] for kind in firsts}
+    sums = np.zeros((len(KINDS) * _COURSE_BINS, 1 + len(inner) + batch["units"].shape[1]))
+    for step in steps(batch):
+        if step.number % stride == 0:
+            bins, x, y = _bins(began, _COURSE_BINS), batch["gaze_x"], batch["gaze_y"]
+            values = np.column_stack([np.ones(trials), *(batch[name] for name in inner), batch["units"]])
+            places = kinds * _COURSE_BINS + bins
+            for place in np.unique(places[step.running]):
+                sums[place] += values[step.running & (places == place)].sum(0)
+            last_bins[step.running] = bins[step.running]
+            for kind, trial in firsts.items():
+                gaze[kind] += [(x[trial], y[trial])] * int(step.running[trial])
+        began = batch["time"]
     with np.errstate(invalid="ignore"):
-        means = [np.bincount(bins, column, count) / np.bincount(bins, minlength=count) for column in values.T]
-    last_bins = np.where(chosen, all_bins, 0).max(0)[chosen[0]]
-    # The few trials that last longest are not typical, and would look like a change in all of them.
-    return np.where(np.arange(count) <= (np.median(last_bins) if last_bins.size else -1), means, np.nan).T
+        means = (sums[:, 1:] / sums[:, :1]).reshape(len(KINDS), _COURSE_BINS, -1)
+    for kind in firsts:
+        # The few trials that last longest are not typical, and would look like a change in all of them.
+        means[kind, int(np.median(last_bins[kinds == kind])) + 1 :] = np.nan
+    paths = {kind: np.array(points) for kind, points in gaze.items()}
+    return _Watched(means[..., : len(inner)], means[..., len(inner) :], paths, stimuli)
 
 
 def inside(groups: Sequence[Group]) -> Section:
+    """Each champion's feelings, units and gaze, in safe and in dangerous trials."""
     groups, note = _best(groups, _MOST_DETAILED)
     activity, activity_axes = panels(4 * len(groups), columns=4, size=(2.9, 2.2))
     paths, path_axes = panels(2 * len(groups), columns=4, size=(2.8, 3.0))
     for row, group in enumerate(groups):
         lab = group.best.lab.testing
         inner = [*lab.wiring.labels(Feeling), *["clock"] * ("clock" in lab.wiring)]
-        names = ("dangerous", "time", "units", "gaze_x", "gaze_y", *inner)
-        record = lab.record(group.best.champions[:1], _DETAILED_TRIALS, names)
-        boards, steps = lab.batch(group.best.champions[:1], _DETAILED_TRIALS), lab.environment.max_steps
-        limits = {"vmin": min(record["units"].min(initial=0), 0), "vmax": record["units"].max(initial=1)}
+        seen, length = _watch(group.best, inner), lab.environment.max_steps
+        limits = {"vmin": np.nanmin(seen.units, initial=0), "vmax": np.nanmax(seen.units, initial=1)}
         for kind, word in enumerate(KINDS):
             title = wrap(f"{group.label}: {word}" if group.keys else word, 30)
             lines, units = activity_axes[4 * row + kind], activity_axes[4 * row + 2 + kind]
-            for index, name in enumerate(inner):
-                course = _course(record, record[name], kind)[:, 0]
+            for index, (name, course) in enumerate(zip(inner, seen.inner[kind].T, strict=True)):
                 style = {"color": "grey", "linestyle": "--"} if name == "clock" else line_style(index)
-                lines.plot((np.arange(len(course)) + 0.5) * steps / len(course), course, label=name, **style)
+                lines.plot((np.arange(len(course)) + 0.5) * length / len(course), course, label=name, **style)
             lines.set(
                 title=title,
                 xlabel="time in the trial",
                 ylabel="mean activation",
-                xlim=(0, steps),
+                xlim=(0, length),
                 ylim=(-0.03, max(lines.get_ylim()[1], 1.03)),
             )
-            if count := record["units"].shape[2]:
-                extent = 0, steps, count - 0.5, -0.5
-                image = units.imshow(
-                    _course(record, record["units"], kind).T, "cividis", aspect="auto", extent=extent, **limits
-                )
+            if count := seen.units.shape[2]:
+                extent = 0, length, count - 0.5, -0.5
+                image = units.imshow(seen.units[kind].T, "cividis", aspect="auto", extent=extent, **limits)
                 units.set(title=title, xlabel="time in the trial", ylabel="hidden unit")
                 units.locator_params("y", integer=True)
                 if kind:
                     activity.colorbar(image, ax=units, label="mean activation")
-            _draw_path(path_axes[2 * row + kind], record, boards, kind, title)
+            _draw_path(path_axes[2 * row + kind], seen, kind, title)
     shared_legend(activity)
     shared_legend(paths)
     charts = (
@@ -160,10 +183,9 @@ def inside(groups: Sequence[Group]) -> Section:
     return Section("Fear: activations and gaze", list(charts))
 
 
-def _draw_path(axis: Any, record: Arrays, boards: Any, kind: int, title: str) -> None:
-    for trial in np.flatnonzero(record["dangerous"][0] == kind)[:1]:
-        x, y = (np.append(0, record[name][record["running"][:, trial], trial]) for name in ("gaze_x", "gaze_y"))
-        axis.scatter(boards["stimulus_x"][trial], boards["stimulus_y"][trial], 60, COLOURS[4], label="stimulus")
-        axis.plot(x, y, color=COLOURS[0], linewidth=0.8, label="gaze")
-        axis.plot(x[-1], y[-1], "ks", ms=4, label="end")
+def _draw_path(axis: Any, seen: _Watched, kind: int, title: str) -> None:
+    if kind in seen.gaze:
+        axis.scatter(*seen.stimuli[kind], 60, COLOURS[4], label="stimulus")
+        axis.plot(*seen.gaze[kind].T, color=COLOURS[0], linewidth=0.8, label="gaze")
+        axis.plot(*seen.gaze[kind][-1], "ks", ms=4, label="end")
     axis.set(title=title, xlabel="x, pixels", ylabel="y, pixels", aspect="equal")

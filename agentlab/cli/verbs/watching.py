@@ -6,16 +6,48 @@ from agentlab.cli.console import say
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs.arguments import Arguments
 from agentlab.runs.folder import Run
+from agentlab.runs.recording import FILES, Recording
+from agentlab.runs.stepping import lifetime, tested
 
 
-def replay(display: Display, folder: Path) -> None:
-    """Draw the champion's first test trials, as replay.gif in the run."""
+def replay(display: Display, folder: Path, agent: int, trial: int, age: int | None, steps: int | None) -> None:
+    """Play a run's test trials in a page, replay.html, and in replay.gif if the task can be drawn."""
     from agentlab.report.replay import write_replay
 
-    with display.activity("Drawing", None):
-        path = write_replay(Run(folder))
-    say(f"Replay: {path}")
+    with display.activity("Filming", None):
+        written = write_replay(Run(folder), agent, trial, age, steps)
+    if written.cut_at:
+        say(f"Only the first {written.cut_at:,} steps of each trial are shown. Add --steps N to see more.")
+    say(f"Replay: {written.page}")
+    if written.gif:
+        say(f"GIF: {written.gif}")
+    else:
+        say("To see the world too, give the environment a method draw(self, tick, canvas).", "dim")
 
 
-VERBS = (replay,)
-ARGUMENTS: Arguments = {}
+def record(display: Display, folder: Path, channels: list[str] | None, trials: int | None, agents: int | None) -> None:
+    """Write a run's test as tables: steps.csv, trials.csv and, if it has lives, lives.csv."""
+    run = Run(folder)
+    names = [name for given in channels for name in given.split(",") if name] if channels else None
+    has_lives = lifetime(run.lab.testing) > 1
+    recordings = [Recording(run, by, names, trials, agents) for by in FILES if has_lives or by != "life"]
+    all_agents, all_trials = tested(run)
+    for recording in recordings:
+        with display.activity("Recording", None):
+            path = recording.write()
+        extent = f"{recording.trials:,} of {all_trials:,} {'lives' if has_lives else 'trials'}"
+        say(f"{path}: {extent}" + f", for each of {recording.agents:,} of {all_agents:,} agents" * (all_agents > 1))
+    if (recordings[0].agents, recordings[0].trials) != (recordings[1].agents, recordings[1].trials):
+        say(f"For the steps of more, add --trials N{' or --agents N' * (all_agents > 1)}.", "dim")
+
+
+VERBS = (replay, record)
+ARGUMENTS: Arguments = {
+    "agent": (["--agent"], {"type": int, "default": 0, "metavar": "N", "help": "which agent of several, from 0"}),
+    "trial": (["--trial"], {"type": int, "default": 0, "metavar": "N", "help": "the first trial or life, from 0"}),
+    "age": (["--age"], {"type": int, "metavar": "N", "help": "which trial of each life, from 0"}),
+    "steps": (["--steps"], {"type": int, "metavar": "N", "help": "the most steps of a trial to show"}),
+    "channels": (["--channels"], {"action": "append", "metavar": "A,B", "help": "only these, such as fear,hidden.7"}),
+    "trials": (["--trials"], {"type": int, "metavar": "N", "help": "the first N trials or lives of each agent"}),
+    "agents": (["--agents"], {"type": int, "metavar": "N", "help": "the first N agents"}),
+}

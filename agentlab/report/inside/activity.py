@@ -1,0 +1,43 @@
+"""Samples one network's units through its test trials, beside the class of each trial at that step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agentlab.model.channels import Unit
+from agentlab.report.inside.sample import Sample
+from agentlab.report.inside.split import NO_CLASS, Finals, Split
+from agentlab.runs.folder import Run
+from agentlab.runs.stepping import Thinned, lifetime, round_stride, steps, tested, usual_length
+from agentlab.support.arrays import Array
+
+_MOST_TRIALS, _MOST_TIMES, _MOST_VALUES = 500, 50, 20_000_000
+
+
+class Activity(NamedTuple):
+    """One trial of each life, so that trials are independent of each other."""
+
+    units: list[str]
+    steps: Array
+    values: Array  # (time, trial, unit)
+    classes: Array  # (time, trial): NO_CLASS once the trial has ended
+
+
+def sample_activity(run: Run, split: Split) -> Activity:
+    """The run's first agent, in the last trial of each life. Other agents' units would mean other things."""
+    lab, (agents, trials) = run.lab.testing, tested(run)
+    sample, age = Sample(run, 1, min(agents * trials, _MOST_TRIALS)), lifetime(lab) - 1
+    units, batch = lab.wiring.labels(Unit), sample.batch(age)
+    most = max(min(_MOST_TIMES, _MOST_VALUES // (sample.size * len(units))), 4)
+    kept = Thinned[tuple[Array, Array, Array]](most + most // 4, round_stride(usual_length(run, age), most))
+    finals = Finals(sample, batch, split.by)
+    for step in steps(batch):
+        if split.at_end:
+            finals.update(step)
+        # The last few trials are too few to analyse, and would crowd out the steps that matter.
+        if kept.wants(step.number) and step.running.mean() >= 0.05:
+            now = finals.values if split.at_end else batch[split.by].ravel()
+            kept.add(step.number, (batch["units"], now, step.running))
+    values, by, running = map(np.array, zip(*kept.samples.values(), strict=True))
+    classes = split.classify(finals.values if split.at_end else by)
+    return Activity(units, np.array(list(kept.samples)), values, np.where(running, classes, NO_CLASS))

@@ -1,0 +1,121 @@
+"""Writes the start of a film as a GIF: two pictures side by side, with the feelings below them."""
+
+import bisect
+import io
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+
+from agentlab.model.canvas import Shape
+from agentlab.report.drawing import COLOURS
+from agentlab.report.replay.filming import Clip
+from agentlab.report.replay.pictures import Frame
+from agentlab.report.replay.plan import Film
+from agentlab.support.files import replacing
+
+_MOST_FRAMES, _FRAME_MS, _SHORTEST_MS, _LAST_FRAME_MS = 100, 80, 3000, 2000
+_SCALE = 2  # drawn large and then reduced, for smooth edges
+_MARGIN, _LINE, _NARROWEST, _MOST_GAUGES = 10, 20, 260, 4
+
+
+def write_gif(film: Film, path: Path) -> None:
+    """The intact agent beside the changed one in the first trial, or else the first two trials."""
+    if painting := film.painting:
+        frames = [painting.paint(step).convert("RGB") for step in _spaced(range(painting.steps))]
+    else:
+        frames = list(_frames(film))
+    # One palette for all the frames lets the GIF store only what changes.
+    sampled = frames[:: math.ceil(len(frames) / 4)] + frames[-1:]
+    palette = Image.fromarray(np.concatenate(sampled)).quantize(128, Image.Quantize.MAXCOVERAGE)
+    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
+    durations = [max(_FRAME_MS, min(_SHORTEST_MS // len(frames), 500))] * (len(frames) - 1) + [_LAST_FRAME_MS]
+    with replacing(path) as file:
+        frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, optimize=False)
+
+
+def _spaced(steps: Sequence[int]) -> Sequence[int]:
+    return steps[:: -math.ceil(len(steps) / _MOST_FRAMES)][::-1]
+
+
+@cache
+def _font() -> Any:
+    """Matplotlib's own, which has the Greek letters and accents that Pillow's lacks."""
+    from matplotlib import get_data_path
+
+    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), 12 * _SCALE)
+
+
+def _frames(film: Film) -> Iterator[Image.Image]:
+    first = film.scenes[0]
+    shown: list[tuple[str, Clip]] = list(zip(film.sides, first.clips, strict=True))
+    if len(shown) == 1:
+        shown = [(scene.label, scene.clips[0]) for scene in film.scenes[:2]]
+    frame = Frame(moment.canvas for _, clip in shown for moment in clip.moments.values())
+    pictures = [frame.pictures([moment.canvas for moment in clip.moments.values()]) for _, clip in shown]
+    gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].title == "Feelings" else []
+    felt = np.nan_to_num([each.values[: len(gauges)] for _, clip in shown for each in clip.moments.values()], posinf=0)
+    low, high = felt.min(0, initial=0), felt.max(0, initial=0)
+
+    width, below = max(frame.size[0], _NARROWEST), _MARGIN + _LINE + frame.size[1]
+    size = len(shown) * (width + _MARGIN) + _MARGIN, below + _LINE * (1 + len(gauges)) + _MARGIN
+    for step in _spaced(sorted({step for _, clip in shown for step in clip.moments})):
+        image = Image.new("RGB", (_SCALE * size[0], _SCALE * size[1]), "white")
+        for column, ((label, clip), own) in enumerate(zip(shown, pictures, strict=True)):
+            steps, left = list(clip.moments), _MARGIN + column * (width + _MARGIN)
+            index = bisect.bisect_right(steps, step) - 1
+            moment, world = clip.moments[steps[index]], Image.new("RGB", [_SCALE * x for x in frame.size], "white")
+            _paint(world, own[index])
+            image.paste(world, (_SCALE * left, _SCALE * (_MARGIN + _LINE)))
+            over = ", ended" * (clip.ended and index == len(steps) - 1)
+            status = f"step {steps[index]}{over}    return {moment.returns[0]:.4g}"
+            shapes = [
+                Shape("rectangle", (left, _MARGIN + _LINE, *frame.size), "#cccccc", False),
+                Shape("label", (left, _MARGIN + 8), "black", label[: width // 7]),
+                Shape("label", (left, below + 12), "black", status),
+            ]
+            for row, name in enumerate(gauges):
+                top, start, length = below + _LINE * (row + 1), left + 0.45 * width, 0.55 * width
+                share = np.nan_to_num((moment.values[row] - low[row]) / (high[row] - low[row] or 1)).clip(0, 1)
+                shapes += [
+                    Shape("label", (left, top + 10), "black", f"{name[: width // 26]} {moment.values[row]:.2f}"),
+                    Shape("rectangle", (start, top + 4, length, 12), "#e8e8e8", True),
+                    Shape("rectangle", (start, top + 4, length * share, 12), COLOURS[row], True),
+                ]
+            _paint(image, shapes)
+        yield image.reduce(_SCALE)
+
+
+def _paint(image: Image.Image, shapes: Sequence[Shape]) -> None:
+    pen = ImageDraw.Draw(image, "RGBA")
+    for kind, numbers, color, detail in shapes:
+        x, y, *rest = scaled = [_SCALE * number for number in numbers]
+        ink = ImageColor.getrgb(color)
+        style: Any = {"fill": ink} if detail is True else {"outline": ink, "width": _SCALE}
+        if kind == "circle":
+            pen.ellipse((x - rest[0], y - rest[0], x + rest[0], y + rest[0]), **style)
+        elif kind == "rectangle":
+            pen.rectangle((x, y, x + rest[0], y + rest[1]), **style)
+        elif kind == "line":
+            pen.line(scaled, ink, round(_SCALE * detail))
+        elif kind == "image":
+            _paste(image, detail.png, detail.small, x, y, *rest)
+        else:
+            pen.text((x, y), detail, ink, _font(), anchor="mm" if kind == "text" else "lm")
+
+
+def _paste(image: Image.Image, png: bytes, small: bool, x: float, y: float, width: float, height: float) -> None:
+    """Only the part in view is enlarged."""
+    left, top = max(round(x), 0), max(round(y), 0)
+    size = min(round(x + width), image.width) - left, min(round(y + height), image.height) - top
+    if min(size) > 0:
+        source = Image.open(io.BytesIO(png)).convert("RGBA")
+        across, down = source.width / width, source.height / height
+        edges = (left - x) * across, (top - y) * down, (left + size[0] - x) * across, (top + size[1] - y) * down
+        box = np.clip(edges, 0, source.size * 2).tolist()
+        part = source.resize(size, Image.Resampling.NEAREST if small else Image.Resampling.BILINEAR, box)
+        image.paste(part, (left, top), part)

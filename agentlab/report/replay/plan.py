@@ -1,0 +1,144 @@
+"""Decides what a replay shows, and films it: which trials, beside which intact agent, and how finely."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agentlab.engine.batch import Batch
+from agentlab.experiment.lab import Lab
+from agentlab.model.parts import Control
+from agentlab.report.replay.artists import Artist, Painting, drawing, find_painter
+from agentlab.report.replay.filming import Clip, Track, film, tracks
+from agentlab.report.replay.pictures import weight
+from agentlab.runs import interim
+from agentlab.runs.folder import Run
+from agentlab.runs.stepping import lifetime, step_seconds, steps, tested, usual_length
+from agentlab.support.errors import UserError
+
+_TRIALS, _CANDIDATES, _SECONDS = 6, 16, 2.5
+_MOST_MOMENTS, _FEWEST_MOMENTS, _MOST_WEIGHT, _MOST_VALUES = 500, 80, 100_000, 2_500_000
+
+
+class Scene(NamedTuple):
+    """One trial, with a clip for each side."""
+
+    label: str
+    clips: list[Clip]
+
+    def align(self, factor: int = 1) -> None:
+        """Give every side the same spacing: the widest of theirs, times `factor`."""
+        stride = factor * max(clip.spaced.stride for clip in self.clips)
+        for clip in self.clips:
+            clip.spaced.widen(stride)
+
+
+@dataclass
+class Film:
+    """All that a replay shows."""
+
+    sides: list[str]  # the run; or the intact agent, and then the run
+    tracks: list[Track]
+    scenes: list[Scene]
+    painting: Painting | None  # the run's, where a `Painter` makes the pictures
+
+    @property
+    def clips(self) -> list[Clip]:
+        """Of every scene and side."""
+        return [clip for scene in self.scenes for clip in scene.clips]
+
+    @property
+    def drawn(self) -> bool:
+        """Whether the world has a picture."""
+        return any(moment.canvas.shapes for clip in self.clips for moment in clip.moments.values())
+
+    @property
+    def cut_at(self) -> int | None:
+        """The number of steps shown of trials that go on for longer, if any do."""
+        return next((max(clip.last) + 1 for clip in self.clips if not clip.ended), None)
+
+
+def _is_controlled(lab: Lab) -> bool:
+    control = type(lab.control)
+    return control.relay is not Control.relay or control.drive is not Control.drive
+
+
+def _sides(lab: Lab) -> dict[str, Lab]:
+    changes = [f"lesion: {', '.join(lab.settings.lesion)}"] * bool(lab.settings.lesion)
+    changes += [f"control: {lab.control.option}"] * _is_controlled(lab)
+    if not changes:
+        return {"": lab}
+    return {"intact": lab.changed(lesion=[], control={"name": "none"}), "; ".join(changes): lab}
+
+
+def _check_choice(run: Run, agent: int, trial: int, age: int | None, most_steps: int | None) -> None:
+    agents, trials = tested(run)
+    counts = {"agent": (agent, agents), "trial": (trial, trials), "age": (age or 0, lifetime(run.lab.testing))}
+    for name, (asked, count) in counts.items():
+        if not 0 <= asked < count:
+            raise UserError(f"--{name} {asked} is not in this run's test. Give a number from 0 to {count - 1}.")
+    if most_steps is not None and most_steps < 1:
+        raise UserError(f"--steps {most_steps} leaves nothing to show. Give 1 or more.")
+
+
+def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most_steps: int | None = None) -> Film:
+    """Film the test's trials from `trial` on. Of a life, that of `age`; or else the last, the middle and the first."""
+    champions, lab = run.champions, run.lab.testing
+    _check_choice(run, agent, trial, age, most_steps)
+    sides, last = _sides(lab), lifetime(lab) - 1
+    chosen_ages = list(dict.fromkeys([last, last // 2, 0])) if age is None else [age]
+    plotted, (agents, trials) = tracks(lab, _is_controlled(lab)), tested(run)
+    most_steps = most_steps or _affordable_steps(lab, len(sides) * len(chosen_ages))
+    most_steps = min(most_steps, lab.environment.max_steps)
+    # Where each agent has one trial or life, the choice is among the agents.
+    across_agents = trials == 1 and agents > 1
+
+    def begin(side: Lab, count: int, at: int) -> Batch:
+        rows, each = (count, 1) if across_agents else (1, count)
+        return interim.batch(side, champions[agent : agent + rows], each, age=at, first=trial)
+
+    available = agents - agent if across_agents else trials - trial
+    painter, painting = find_painter(lab), None
+    if paints := hasattr(painter, "paint"):
+        count, chosen_ages, most = min(available, _CANDIDATES), chosen_ages[:1], _FEWEST_MOMENTS
+    else:
+        count, most = _size(lab, begin(lab, 1, 0), len(sides), len(chosen_ages), plotted)
+        count = min(count, available)
+
+    scenes: dict[tuple[int, int], Scene] = {}
+    for at in chosen_ages:
+        stride = -(-min(usual_length(run, at), most_steps) // most)
+        for side in reversed(sides.values()):
+            artist: Artist = drawing(side)
+            shown = list(range(count))
+            if paints:
+                artist = Painting(find_painter(side), begin(side, count, at), most_steps, painting and painting.chosen)
+                painting, shown, most_steps = painting or artist, artist.chosen, artist.most_steps
+            clips = {index: Clip(most + most // 4, stride) for index in shown}
+            film(side, begin(side, count, at), clips, artist, plotted, most_steps)
+            for index, clip in clips.items():
+                who = (agent + index, trial) if across_agents else (agent, trial + index)
+                scenes.setdefault((at, index), Scene(_label(lab, agents, *who, at), [])).clips.insert(0, clip)
+    for scene in scenes.values():
+        scene.align()
+    return Film(list(sides), plotted, list(scenes.values()), painting)
+
+
+def _affordable_steps(lab: Lab, batches: int) -> int:
+    """A round number of steps that takes a few seconds, but never less than trials usually have."""
+    return max(round(int(_SECONDS / batches / step_seconds(lab, _TRIALS)), -3), 2000)
+
+
+def _size(lab: Lab, probe: Batch, sides: int, ages: int, plotted: list[Track]) -> tuple[int, int]:
+    """How many trials to film at each age, and how many moments of each, judging by a first picture."""
+    next(steps(probe))
+    cost = max(weight(drawing(lab)(probe, 0, 0)), 1)
+    count = max(_TRIALS // ages, 1)
+    count = min(count, max(_MOST_WEIGHT // (cost * ages * _FEWEST_MOMENTS), 1))
+    clips, rows = count * ages * sides, sum(len(track.labels) for track in plotted)
+    most = min(_MOST_MOMENTS, _MOST_WEIGHT // (cost * clips), _MOST_VALUES // (rows * clips))
+    return count, max(most, _FEWEST_MOMENTS)
+
+
+def _label(lab: Lab, agents: int, agent: int, trial: int, age: int) -> str:
+    words = [f"agent {agent}"] * (agents > 1)
+    words.append(f"life {trial}, age {age}" if interim.lifetime(lab) else f"trial {trial}")
+    return ", ".join(words)
