@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.report import general, interventions, scan
+from agentlab.report import curves, general, interventions, scan_sections
 from agentlab.report.content import Section
 from agentlab.report.drawing import house_style
 from agentlab.report.page import write_page
 from agentlab.report.reproduce import marker
 from agentlab.report.verdicts import RULES
-from agentlab.runs.folder import open_runs
+from agentlab.runs.folder import Run, open_runs
 from agentlab.runs.groups import Group, group_runs
+from agentlab.support.paths import without_folders
 from agentlab.support.tables import Table
 
 
@@ -20,27 +21,37 @@ def _claims(folder: Path, groups: Sequence[Group]) -> list[Section]:
         return []
     study, departures = found
     title = f"Published claims: {study.name}"
-    note = f"This departs from the full design: {departures}. {RULES}" if departures else RULES
+    note = f"This departs from the full design: {without_folders(departures)}. {RULES}" if departures else RULES
     rows = [[claim.text, claim.published, claim.ours, claim.ours.n, claim.verdict] for claim in study.claims(groups)]
     return [Section("Verdicts", [Table(title, ["claim", "published", "ours", "n", "verdict"], rows, note)])]
 
 
-def write_report(folders: Sequence[Path]) -> tuple[Path, list[Table]]:
-    """Returns the page, and the tables that sum it up."""
-    runs = open_runs(*folders)
+def write_report(folders: Sequence[Path], by: str | None = None) -> tuple[Path, list[Section]]:
+    """Write report.html and report/ in the first folder. Returns the page, and the sections that sum it up."""
+    runs = [run.finished or run for run in open_runs(*folders)]
     groups = group_runs(runs)
     finished = [group for group in groups if group.runs]
     with house_style():
-        leading = [general.overview(runs, groups), *_claims(folders[0], finished), *interventions.sections(finished)]
+        answer, overview = interventions.sections(finished), general.overview(runs, groups)
+        if not answer:
+            overview.items += general.suggestion(finished)
+        leading = [*answer, overview, *_claims(folders[0], finished)]
         offered = registry().hook.agentlab_report_sections(groups=finished)
         sections = [
             *leading,
-            *general.learning_curves(finished),
+            curves.learning(finished),
+            curves.evolved(finished),
+            curves.lives(finished),
             *(section for own in reversed(offered) for section in own),
-            *(section for group in finished for run in group.runs for section in scan.sections(run)),
+            *scan_sections.sections(finished),
             general.configuration(runs),
         ]
-        page = write_page(
-            folders[0], "report", f"Report on {', '.join(path.resolve().name for path in folders)}", sections
-        )
-    return page, [item for section in leading for item in section.items if isinstance(item, Table)]
+        title = f"Report on {', '.join(path.resolve().name for path in folders)}"
+        return write_page(folders[0], "report", title, sections), leading
+
+
+def write_scans(folder: Path, runs: Sequence[Run]) -> tuple[Path, list[Section]]:
+    """Write scan.html and scan/ in `folder`, from the scans that `runs` hold. Returns the page and its sections."""
+    with house_style():
+        sections = scan_sections.sections(group_runs(runs))
+        return write_page(folder, "scan", f"Lesion scan of {folder.resolve().name}", sections), sections

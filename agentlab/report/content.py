@@ -17,6 +17,8 @@ Verdict = Literal["replicated", "not replicated", "undecided"]
 
 
 class Chart(NamedTuple):
+    """A matplotlib figure for a report, with a `note` below it. It is saved as SVG, PDF and PNG."""
+
     title: str
     figure: "Figure"
     note: str = ""
@@ -24,13 +26,15 @@ class Chart(NamedTuple):
 
 @dataclass
 class Section:
-    """Strings are paragraphs of plain text."""
+    """A part of a report under one heading. Strings are paragraphs of plain text. An empty one is left out."""
 
     title: str
     items: list[Chart | Table | str] = field(default_factory=list)
 
 
 class Claim(NamedTuple):
+    """What a paper says and the value that it gives, beside ours. `agrees` and `exceeds` make one."""
+
     text: str
     published: str
     ours: Estimate

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agentlab.support.arrays import Array
-from agentlab.support.intervals import FEWEST
+from agentlab.support.intervals import FEWEST, mean_defined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette, which is safe for the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", ":", "-.")
-_MOST_POINTS = 400
+_MOST_POINTS, _MOST_THIN_LINES = 400, 20
 
 
 def house_style() -> AbstractContextManager[None]:
+    """The settings under which a report's figures are made and saved, for a `with` block."""
     import matplotlib
 
     style: Any = {
@@ -37,13 +38,14 @@ def house_style() -> AbstractContextManager[None]:
 
 
 def line_style(index: int) -> dict[str, Any]:
+    """The colour and dashes of the line at `index`, as arguments for `axis.plot`."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index // len(COLOURS) % len(_DASHES)]}
 
 
 def panels(
     count: int, columns: int = 3, size: tuple[float, float] = (3.6, 2.8), **sharing: Any
 ) -> tuple["Figure", list[Any]]:
-    """A figure and its `count` axes, row by row."""
+    """A figure and its `count` axes, row by row. `size` is one panel's in inches; `sharing` goes to `subplots`."""
     from matplotlib.figure import Figure
 
     columns = min(columns, count)
@@ -56,11 +58,12 @@ def panels(
 
 
 def wrap(text: str, width: int = 36) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+    """A label folded to `width` characters, and cut after four lines."""
+    return textwrap.fill(text, width, max_lines=4, placeholder="…")
 
 
 def shared_legend(figure: "Figure") -> None:
-    """Below the panels, where it cannot cover any data."""
+    """One legend for the labelled lines of all the panels, below them, where it cannot cover any data."""
     entries = {
         label: line for axis in figure.axes for line, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
@@ -71,16 +74,28 @@ def shared_legend(figure: "Figure") -> None:
     figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns)
 
 
-def plot_band(axis: Any, curves: Sequence[Array] | Array, **style: Any) -> None:
-    """The mean of equally long curves, with its 95% interval if there are enough of them."""
+def result_label(name: str) -> str:
+    """A result's name as an axis shows it."""
+    return {"shaped": "shaped return", "length": "steps"}.get(name, name.replace("_", " "))
+
+
+def plot_band(axis: Any, curves: Sequence[Array] | Array, first: int = 0, each: bool = False, **style: Any) -> None:
+    """Draw the mean of equally long curves, with its 95% interval where enough of them are defined.
+
+    The x axis counts from `first`. With `each`, a few curves are also drawn one by one, so that the mean hides none.
+    `style` goes to `axis.plot`. Long curves are averaged over neighbouring points.
+    """
     from scipy.special import stdtrit
 
     values = np.asarray(curves, float)
     starts = np.arange(0, values.shape[1], -(-values.shape[1] // _MOST_POINTS))
-    widths = np.diff(starts, append=values.shape[1])
-    x, values = starts + (widths - 1) / 2, np.add.reduceat(values, starts, axis=1) / widths
-    mean = values.mean(0)
-    axis.plot(x, mean, linewidth=1.3, marker="o" if len(x) == 1 else None, **style)
-    if len(values) >= FEWEST:
-        half = stdtrit(len(values) - 1, 0.975) * values.std(0, ddof=1) / np.sqrt(len(values))
-        axis.fill_between(x, mean - half, mean + half, color=style.get("color"), alpha=0.18, linewidth=0)
+    x = first + starts + (np.diff(starts, append=values.shape[1]) - 1) / 2
+    with np.errstate(invalid="ignore", divide="ignore"):
+        values = np.add.reduceat(np.nan_to_num(values), starts, 1) / np.add.reduceat(~np.isnan(values), starts, 1, int)
+        mean, count = mean_defined(values), (~np.isnan(values)).sum(0)
+        half = stdtrit(count - 1, 0.975) * np.sqrt(mean_defined((values - mean) ** 2) / (count - 1))
+    (line,) = axis.plot(x, mean, linewidth=1.5, marker="o" if len(x) == 1 else None, zorder=3, **style)
+    if each and 1 < len(values) <= _MOST_THIN_LINES:
+        axis.plot(x, values.T, color=line.get_color(), linewidth=0.4, alpha=0.45)
+    if (enough := count >= FEWEST).any():
+        axis.fill_between(x, mean - half, mean + half, enough, color=line.get_color(), alpha=0.18, linewidth=0)

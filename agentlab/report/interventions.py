@@ -1,75 +1,131 @@
-"""What controls and lesions change, each against its own intact agent."""
+"""What controls and lesions change, each against its own intact agents: the answer, its table and its figures."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from agentlab.report import answer
+from agentlab.report.comparisons import Comparison, Outcome, compare
 from agentlab.report.content import Chart, Section
-from agentlab.report.drawing import COLOURS, panels, wrap
-from agentlab.runs.folder import Run
-from agentlab.runs.groups import Group, identity, result_names
-from agentlab.support.intervals import FEWEST, Estimate, difference, estimate, mean_defined
+from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, dot_style, plot_dots, thinned
+from agentlab.report.drawing import COLOURS, result_label, shared_legend
+from agentlab.runs.groups import Group
+from agentlab.support.digits import PValue, Size
+from agentlab.support.intervals import estimate
 from agentlab.support.tables import Table
 
-_MOST_DRAWN = 30
-
-
-def paired_effects(changed: Run, intact: Run) -> tuple[dict[str, Estimate], str]:
-    """Within one seed: over the agents of a cohort, or else over the shared trials of one champion."""
-    agents = len(intact.test_arrays["fitness"])
-    effects = {}
-    for name, values in intact.test_arrays.items():
-        other = changed.test_arrays.get(name)
-        if other is None or other.shape != values.shape or name == "length":
-            continue
-        if values.shape == intact.test_arrays["fitness"].shape:
-            effects[name] = estimate(mean_defined(other - values, axis=1) if agents > 1 else other - values)
-        elif values.shape == (agents,) and agents >= FEWEST:
-            effects[name] = estimate(other - values)
-    return effects, f"{agents} agents" if agents > 1 else f"{intact.test_arrays['fitness'].size} trials of one champion"
-
-
-def effects(changed: Group, intact: Group) -> tuple[dict[str, Estimate], str]:
-    """The differences from the intact agent, and what their intervals are over."""
-    own, other = ({run.config["seed"]: run for run in group.runs} for group in (changed, intact))
-    pairs, names = [(own[seed], other[seed]) for seed in own if seed in other], result_names(intact.runs)
-    if len(pairs) == len(own) == len(other) == 1:
-        first, second = pairs[0]
-        same_champion = not len(first.metrics) and not len(second.metrics)
-        if same_champion or len(second.test_arrays["fitness"]) >= FEWEST:
-            return paired_effects(first, second)
-    if len(pairs) >= FEWEST:
-        gaps = {name: [one.test.get(name, np.nan) - two.test[name] for one, two in pairs] for name in names}
-        return {name: estimate(values) for name, values in gaps.items()}, f"{len(pairs)} paired seeds"
-    fewest = min(len(own), len(other))
-    found = {name: difference(changed.values(name), intact.values(name)) for name in names}
-    return found, f"{fewest} seeds" if fewest >= FEWEST else "too few seeds for an interval"
+ANSWER = "The answer"
+_MOST_PANELS = 9
+_NOTE = (
+    "change is the condition less its baseline: mean [95% interval]. d is the change over the standard deviation of "
+    "the pairs' differences, or of the two samples if they are unpaired. p is from the paired t test, or Welch's if "
+    "unpaired, and is corrected by Holm's method for every test in this table."
+)
 
 
 def sections(groups: Sequence[Group]) -> list[Section]:
-    def is_intact(group: Group) -> bool:
-        return group.config["control"]["name"] == "none" and not group.config["lesion"]
+    """The section that opens the report, or none if no finished group has a lesion or a control."""
+    comparisons, alone = compare(groups)
+    section = Section(ANSWER, [*answer.sentences(comparisons, alone)])
+    if comparisons:
+        drawn = comparisons[:MOST_ROWS]
+        section.items += [_return_chart(drawn, len(comparisons)), _table(comparisons), *_other_charts(drawn)]
+    return [section] if section.items else []
 
-    baselines = {identity(group.config, "control", "lesion"): group for group in groups if is_intact(group)}
-    compared = [
-        (group.label, *effects(group, baselines[key]))
-        for group in groups
-        if not is_intact(group) and (key := identity(group.config, "control", "lesion")) in baselines
+
+def _table(comparisons: Sequence[Comparison]) -> Table:
+    rows = [
+        [
+            one.group.label,
+            one.baseline.label,
+            name,
+            outcome.effect.change.n,
+            f"{one.unit}s",
+            outcome.effect.change,
+            Size(outcome.effect.size),
+            PValue(outcome.effect.p),
+            PValue(outcome.p),
+        ]
+        for one in comparisons
+        for name, outcome in one.outcomes.items()
     ]
-    if not compared:
-        return []
-    names = list(dict.fromkeys(name for _, found, _ in compared for name in found))
-    rows = [[label, unit, *map(found.get, names)] for label, found, unit in compared]
-    table = Table("Difference from the intact agent", ["condition", "over", *names], rows, "Mean [95% interval].")
+    columns = ["condition", "baseline", "result", "n", "over", "change", "d", "p", "corrected p"]
+    return Table("Difference from the intact agent", columns, rows, _NOTE, keys=3)
 
-    drawn = compared[:_MOST_DRAWN]
-    figure, (axis,) = panels(1, size=(7, 0.8 + 0.4 * len(drawn)))
-    for row, (_, found, _) in enumerate(drawn):
-        axis.plot([found["fitness"].low, found["fitness"].high], [row, row], color=COLOURS[0])
-        axis.plot(found["fitness"].mean, row, "o", color=COLOURS[0])
-    axis.axvline(0, color="grey", linewidth=0.8)
-    axis.set_yticks(range(len(drawn)), [wrap(label, 44) for label, _, _ in drawn])
-    axis.set(xlabel="test fitness, less the intact agent's", ylabel="condition", ylim=(len(drawn) - 0.5, -0.5))
+
+def _labels(comparisons: Sequence[Comparison]) -> list[str]:
+    labels = [one.group.label for one in comparisons]
     return [
-        Section("Controls and lesions", [table, Chart("Effect on test fitness", figure, "Lines are 95% intervals.")])
+        label if labels.count(label) == 1 else f"{label}, against {one.baseline.label}"
+        for label, one in zip(labels, comparisons, strict=True)
     ]
+
+
+def _units(comparisons: Sequence[Comparison]) -> str:
+    return " or ".join(dict.fromkeys(one.unit for one in comparisons))
+
+
+def _return_chart(drawn: Sequence[Comparison], total: int) -> Chart:
+    figure, (levels, changes) = dot_rows(_labels(drawn), 2, row_height=0.7)
+    for row, one in enumerate(drawn):
+        _plot_levels(levels, row, one)
+        _plot_change(changes, row, one, one.outcomes[one.main])
+    name = " or ".join(dict.fromkeys(result_label(one.main) for one in drawn))
+    levels.set(xlabel=f"test {name}")
+    changes.set(xlabel=f"change in {name}")
+    changes.axvline(0, color="grey", linewidth=0.8, zorder=0)
+    shared_legend(figure)
+    note = f"Each dot is one {_units(drawn)}, and a line joins a pair. {DOTS_NOTE} The p-values are corrected."
+    if total > len(drawn):
+        note += f" Only the first {len(drawn)} of {total} comparisons are drawn."
+    return Chart(f"Effect on test {name}", figure, note)
+
+
+def _plot_levels(axis: Any, row: int, comparison: Comparison) -> None:
+    outcome = comparison.outcomes[comparison.main]
+    if comparison.paired:
+        chosen = thinned(outcome.changed - outcome.intact)
+        intact, changed = outcome.intact[chosen], outcome.changed[chosen]
+        ends = np.stack([intact, changed, np.full(len(intact), np.nan)], axis=1).ravel()
+        heights = np.tile([row - 0.22, row + 0.22, np.nan], len(intact))
+        axis.plot(ends, heights, color="0.7", linewidth=0.7 if len(intact) < 30 else 0.2, zorder=1)
+    else:
+        intact, changed = (values[thinned(values)] for values in (outcome.intact, outcome.changed))
+    for values, shift, colour, label in ((intact, -0.22, "0.35", "baseline"), (changed, 0.22, COLOURS[1], "condition")):
+        axis.plot(values, np.full(len(values), row + shift), label=label, **dot_style(len(values), colour))
+
+
+def _plot_change(axis: Any, row: int, comparison: Comparison, outcome: Outcome) -> None:
+    baseline = outcome.intact if comparison.paired else estimate(outcome.intact).mean
+    plot_dots(axis, row, outcome.changed - baseline, outcome.effect.change)
+    if not np.isnan(outcome.p):
+        place = {
+            "xy": (1, row),
+            "xycoords": axis.get_yaxis_transform(),
+            "xytext": (3, 0),
+            "textcoords": "offset points",
+        }
+        weight = "bold" if outcome.shown else "normal"
+        axis.annotate(answer.p_text(outcome.p), va="center", size=8, weight=weight, **place)
+
+
+def _other_charts(drawn: Sequence[Comparison]) -> list[Chart]:
+    changing = (name for one in drawn for name, own in one.outcomes.items() if name != one.main and _moved(own))
+    names = list(dict.fromkeys(changing))[:_MOST_PANELS]
+    if not names:
+        return []
+    figure, axes = dot_rows(_labels(drawn), len(names))
+    for axis, name in zip(axes, names, strict=True):
+        for row, one in enumerate(drawn):
+            if name in one.outcomes:
+                _plot_change(axis, row, one, one.outcomes[name])
+        axis.axvline(0, color="grey", linewidth=0.8, zorder=0)
+        axis.set(xlabel=f"change in {result_label(name)}")
+    note = f"Each dot is one {_units(drawn)}. {DOTS_NOTE} The p-values are corrected."
+    return [Chart("Effects on the other results", figure, note)]
+
+
+def _moved(outcome: Outcome) -> bool:
+    change = outcome.effect.change
+    return change.n > 0 and not (change.mean == 0 and change.exact)

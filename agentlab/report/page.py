@@ -6,11 +6,10 @@ import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from agentlab.report.content import Chart, Section
-from agentlab.runs.signals import HeldSignals
+from agentlab.support.files import replacing, replacing_folder
 from agentlab.support.tables import Table
 from agentlab.support.templating import render
 
@@ -24,9 +23,7 @@ def write_page(folder: Path, name: str, title: str, sections: Sequence[Section])
     Earlier ones stay until the new ones are complete. Files that a user has put in NAME/ are kept.
     """
     page, files, numbers = folder / f"{name}.html", folder / name, count(1)
-    with TemporaryDirectory(prefix=f".{name}-", dir=folder) as temporary:
-        new_page, new_files = Path(temporary, page.name), Path(temporary, name)
-        new_files.mkdir()
+    with replacing(page) as new_page, replacing_folder(files) as new_files:
         if files.is_dir() and not files.is_symlink():
             shutil.copytree(files, new_files, symlinks=True, ignore=_ours_in(files), dirs_exist_ok=True)
         shown = [
@@ -34,12 +31,7 @@ def write_page(folder: Path, name: str, title: str, sections: Sequence[Section])
             for section in sections
             if section.items
         ]
-        new_page.write_bytes(render("report.html", title=title, sections=shown).encode())
-        with HeldSignals().holding():
-            if files.exists() or files.is_symlink():
-                files.rename(Path(temporary, "replaced"))
-            new_files.rename(files)
-            new_page.replace(page)
+        new_page.write(render("report.html", title=title, folder=name, sections=shown).encode())
     return page
 
 
@@ -52,7 +44,7 @@ def _save(item: Chart | Table | str, files: Path, numbers: "count[int]") -> dict
         return {"text": item}
     stem = files / f"{next(numbers):02d}-{'-'.join(re.findall('[a-z0-9]+', item.title.lower()))[:70]}"
     details = _save_table(item, stem) if isinstance(item, Table) else _save_chart(item, stem)
-    return {"title": item.title, "note": item.note, "file": f"{files.name}/{stem.name}"} | details
+    return {"title": item.title, "note": item.note, "file": stem.name} | details
 
 
 def _save_table(table: Table, stem: Path) -> dict[str, Any]:

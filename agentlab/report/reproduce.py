@@ -19,6 +19,7 @@ _SAMPLE_SECONDS = 0.5
 
 
 def find_reproduction(name: str) -> Reproduction:
+    """The study that a plugin offers under `name`."""
     studies = {study.name: study for offer in registry().hook.agentlab_reproductions() for study in offer}
     if name not in studies:
         raise UserError(f"There is no study '{name}' to reproduce. {choices(name, studies)}")
@@ -26,6 +27,7 @@ def find_reproduction(name: str) -> Reproduction:
 
 
 def plan(composer: Composer, study: Reproduction, overrides: Sequence[str], quick: bool) -> Path:
+    """Lay out the study's jobs, with `overrides` on each, and return the sweep's folder. Nothing is run."""
     jobs: dict[tuple[str, ...], None] = {}
     for grid in study.grids:
         by_key = {item.partition("=")[0]: item for item in (*grid, *(study.quick if quick else ()), *overrides)}

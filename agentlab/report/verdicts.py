@@ -22,6 +22,7 @@ def exceeds(text: str, published: str, margin: Estimate) -> Claim:
 
 
 def agrees(text: str, published: float, ours: Estimate) -> Claim:
+    """The claim that our value is the `published` one, to within `TOLERANCE` of it."""
     low, high = sorted(published * factor for factor in (1 - TOLERANCE, 1 + TOLERANCE))
     inside, outside = low <= ours.low and ours.high <= high, ours.high < low or ours.low > high
     return Claim(text, f"{published:g}", ours, _verdict(inside, outside))

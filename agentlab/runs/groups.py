@@ -2,41 +2,66 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from agentlab.config.schema import flatten
 from agentlab.config.settings import INCIDENTAL
+from agentlab.runs.conditions import Condition, conditions
 from agentlab.runs.folder import Run
+from agentlab.runs.naming import condition_keys, run_names
+from agentlab.runs.naming import distinguishing_keys as distinguishing_keys
+from agentlab.runs.samples import by_agent, is_cohort, pooled, result_names, rewards_feelings, searched, subject
+from agentlab.runs.wording import phrases
 from agentlab.support.arrays import Array
-from agentlab.support.intervals import FEWEST, estimate
+from agentlab.support.intervals import FEWEST, Estimate, estimate
 from agentlab.support.tables import Table
 
 
 @dataclass
 class Group:
-    keys: dict[str, Any]  # what sets it apart from the other groups
+    """Runs of one experiment, made by the same code, which differ only in their seed."""
+
+    keys: dict[str, Any]  # the settings that set it apart from the other groups
     runs: list[Run] = field(default_factory=list)  # finished, one for each seed
-    left_out: list[Run] = field(default_factory=list)
+    left_out: list[Run] = field(default_factory=list)  # unfinished, or repeating a seed
+    condition: Condition = field(default_factory=lambda: Condition({}))
+    retests: list[Run] = field(default_factory=list)  # later tests of the champions in `runs` that changed nothing
 
     @property
     def label(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.keys.items()) or "all"
+        """`keys` in words, such as "fear silenced"."""
+        return ", ".join(filter(None, phrases(self.keys).values())) or ("as trained" if self.keys else "all")
 
     @property
     def config(self) -> dict[str, Any]:
+        """The config of its first run."""
         return (self.runs + self.left_out)[0].config
 
     @property
+    def retested(self) -> bool:
+        """Whether its runs only test champions that were trained elsewhere."""
+        return self.condition.retested
+
+    @property
     def best(self) -> Run:
-        """By score, which the test trials have no part in."""
-        return max(self.runs, key=lambda run: run.score or 0.0)
+        """The run with the best score, which the test trials have no part in."""
+        return max(self.runs, key=lambda run: run.merit or 0.0)
 
     def values(self, name: str) -> Array:
-        """A test result, one for each seed."""
-        return np.array([run.test.get(name, np.nan) for run in self.runs])
+        """A test result, one for each independently trained seed, and NaN where a run lacks it."""
+        return pooled(self.runs, lambda run: run.test.get(name, np.nan))
+
+    def sample(self, name: str) -> Array:
+        """A test result's independent values: one for each agent if a cohort has it for each, or else `values`."""
+        if self.runs and all(is_cohort(run) and name in by_agent(run) for run in self.runs):
+            return pooled(self.runs, lambda run: by_agent(run)[name])
+        return self.values(name)
+
+    def estimate(self, name: str) -> Estimate:
+        """The mean of a test result's `sample`, with its interval."""
+        return estimate(self.sample(name))
 
 
 def identity(config: dict[str, Any], *ignored: str) -> str:
@@ -46,72 +71,76 @@ def identity(config: dict[str, Any], *ignored: str) -> str:
     )
 
 
-def _facts(run: Run) -> dict[str, Any]:
-    """Group choices first, because one of them usually explains many keys."""
-    settings = {key: value for key, value in flatten(run.config) if key not in ("seed", *INCIDENTAL)}
-    return run.choices | {key: _cell(value) for key, value in settings.items()}
-
-
-def _cell(value: Any) -> Any:
-    return f"[{','.join(map(str, value))}]" if isinstance(value, list) else "null" if value is None else value
-
-
-def distinguishing_keys(runs: Sequence[Run]) -> list[dict[str, Any]]:
-    """For each run, the keys that were swept, and any others that it takes to tell experiments apart."""
-    facts = [_facts(run) for run in runs]
-    typed = {override.partition("=")[0].lstrip("+~") for run in runs for override in run.overrides}
-    candidates = sorted(dict.fromkeys(key for fact in facts for key in fact), key=lambda key: key not in typed)
-
-    def kinds(keys: list[str]) -> int:
-        return len({tuple(fact.get(key) for key in keys) for fact in facts})
-
-    keys: list[str] = []
-    for key in candidates:
-        if kinds([key]) > 1 and (key in typed or kinds([*keys, key]) > kinds(keys)):
-            keys.append(key)
-    return [{key: fact.get(key, "–") for key in keys} for fact in facts]
-
-
 def group_runs(runs: Sequence[Run]) -> list[Group]:
+    """The runs as groups, in the order of their first runs."""
     groups: dict[str, Group] = {}
-    for run, keys in zip(runs, distinguishing_keys(runs), strict=True):
-        group = groups.setdefault(identity(run.config), Group(keys))
-        repeats_a_seed = any(other.config["seed"] == run.config["seed"] for other in group.runs)
-        (group.runs if run.status == "done" and not repeats_a_seed else group.left_out).append(run)
+    held: dict[tuple[str, Any], Run] = {}
+    # Trained runs first, so that a test which only repeats one finds it.
+    for run, condition in sorted(zip(runs, conditions(runs), strict=True), key=lambda pair: pair[1].retested):
+        usable = run.status == "done"
+        trained = replace(condition, retested=False).key
+        source = held.get((trained, (run.config["seed"], ""))) if condition.retested and usable else None
+        if source and source.champion_id == run.champion_id:
+            groups[trained].retests.append(run)
+            continue
+        group = groups.setdefault(condition.key, Group({}, condition=condition))
+        first = usable and held.setdefault((condition.key, (run.config["seed"], subject(run)[1])), run) is run
+        (group.runs if first else group.left_out).append(run)
+    # A run that has not started has no fingerprint, which is no reason to name the finished ones by theirs.
+    finished = [group for group in groups.values() if group.runs]
+    for named in (list(groups.values()), finished):
+        cases = [(group.condition, (group.runs + group.left_out)[0]) for group in named]
+        for group, keys in zip(named, condition_keys(cases, runs), strict=True):
+            group.keys = keys
     return list(groups.values())
 
 
 def facets(groups: Sequence[Group]) -> dict[str, dict[str, Group]]:
-    """Groups by the value of the key that has most values, within each combination of the other keys."""
-    keys = list(groups[0].keys) if groups else []
-    main = max(keys, key=lambda key: len({group.keys[key] for group in groups}), default=None)
+    """Groups for panels and their lines: by whatever differs most among them, within each combination of the rest.
+
+    Returns {panel's title: {line's label: group}}, both in words.
+    """
+    worded = [phrases(group.keys) for group in groups]
+    kinds = {key: len({own.get(key) for own in worded}) for key in (worded[0] if worded else ())}
+    differing = [key for key, count in kinds.items() if count > 1]
+    main = max(differing, key=kinds.__getitem__, default=None)
     found: dict[str, dict[str, Group]] = {}
-    for group in groups:
-        others = " ".join(f"{key}={value}" for key, value in group.keys.items() if key != main)
-        found.setdefault(others, {})[f"{main}={group.keys[main]}" if main else group.label] = group
+    for group, own in zip(groups, worded, strict=True):
+        others = ", ".join(own[key] for key in differing if key != main and own[key])
+        found.setdefault(others, {})[(own[main] or "otherwise") if main else group.label] = group
     return found
 
 
-def result_names(runs: Sequence[Run]) -> list[str]:
-    return list(dict.fromkeys(name for run in runs for name in run.test))
-
-
 def summary_table(groups: Sequence[Group]) -> Table:
-    names = result_names([run for group in groups for run in group.runs])
-    rows = []
-    for group in groups:
-        seeds = f"{len(group.runs)}" + (f" (+{len(group.left_out)} left out)" if group.left_out else "")
-        trained = estimate([run.result["train"].get("best", np.nan) for run in group.runs])
-        rows.append([*map(str, group.keys.values()), seeds, trained, *(estimate(group.values(name)) for name in names)])
-    note = f"Mean [95% interval] over seeds; fewer than {FEWEST} seeds are too few for an interval."
-    return Table("Test results", [*groups[0].keys, "seeds", "training best", *names], rows, note, len(groups[0].keys))
+    """A row for each group, with the mean and interval of each test result."""
+    finished = [run for group in groups for run in group.runs]
+    names, cohorts = result_names(finished), any(is_cohort(group.runs[0]) for group in groups if group.runs)
+    columns: dict[str, list[Any]] = {"condition": [group.label for group in groups]}
+    columns["seeds"] = [len({subject(run) for run in group.runs}) for group in groups]
+    if cohorts:
+        columns["agents"] = [len(pooled(group.runs, lambda run: run.test_arrays["fitness"][:, 0])) for group in groups]
+    if any(group.left_out for group in groups):
+        columns["left out"] = [len(group.left_out) for group in groups]
+    trained = [estimate([run.result["train"].get("best", np.nan) for run in group.runs]) for group in groups]
+    if any(own.n for own in trained) and any(map(searched, finished)):
+        columns["training best" + ", shaped" * any(map(rewards_feelings, finished))] = trained
+    columns |= {name: [group.estimate(name) for group in groups] for name in names}
+    over = "agents, or over seeds for what a cohort has only as a whole" if cohorts else "seeds"
+    note = f"Mean [95% interval] over {over}; fewer than {FEWEST} are too few for an interval."
+    if "shaped" in names:
+        note += " fitness is the task's own return, and shaped adds the feelings' share."
+    return Table("Test results", list(columns), list(zip(*columns.values(), strict=True)), note)
 
 
 def runs_table(runs: Sequence[Run]) -> Table:
     """A row for each run, whatever its status."""
-    names, keys = result_names(runs), distinguishing_keys(runs)
+    names, keys = dict.fromkeys(name for run in runs for name in run.test), distinguishing_keys(runs)
+    finished = [run for run in runs if run.status == "done"]
+    if len({run.format for run in finished}) > 1:
+        keys = [own | {"format": run.format} for run, own in zip(runs, keys, strict=True)]
+    folders = run_names(runs)
     rows = [
-        [run.folder.name, *own.values(), run.config.get("seed"), run.status, run.score, *map(run.test.get, names)]
-        for run, own in zip(runs, keys, strict=True)
+        [folder, *own.values(), run.config.get("seed"), run.status, run.score, *map(run.test.get, names)]
+        for run, folder, own in zip(runs, folders, keys, strict=True)
     ]
     return Table("Runs", ["run", *keys[0], "seed", "status", "score", *names], rows)

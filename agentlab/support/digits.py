@@ -12,6 +12,13 @@ class PValue(float):
         return "–" if math.isnan(self) else "< 0.001" if self < _SMALLEST_PLAIN else f"{self:.3f}"
 
 
+class Size(float):
+    """A standardised effect in a table. People see one decimal, which is all that a few seeds can fix."""
+
+    def __str__(self) -> str:
+        return "–" if math.isnan(self) else with_decimals(self, 1)
+
+
 def rounded(value: float) -> str:
     """A number whose precision is unknown: four significant digits, or three below 1."""
     if value == 0 or not math.isfinite(value):

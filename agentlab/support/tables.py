@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.support.digits import PValue, rounded
+from agentlab.support.digits import PValue, Size, rounded
 from agentlab.support.intervals import Estimate
 
 _BOUNDS = ("mean", "low", "high")
@@ -69,7 +69,7 @@ class Table:
 
 def show(value: Any) -> str:
     """One cell as text."""
-    if isinstance(value, float | np.floating) and not isinstance(value, PValue):
+    if isinstance(value, float | np.floating) and not isinstance(value, PValue | Size):
         return "–" if math.isnan(value) else rounded(float(value))
     return "–" if value is None else str(value)
 
@@ -82,6 +82,8 @@ def _for_spreadsheet(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return None
+        if isinstance(value, Size):
+            return float(value)
         return max(float(value), sys.float_info.min) if isinstance(value, PValue) else value
     # Text must not be read as a formula.
     risky = (

@@ -11,6 +11,7 @@ _GRID = np.linspace(0, 1, 61)
 
 
 def sections(groups: Sequence[Group]) -> list[Section]:
+    """Pride's curves and surprise's surface, if any of the groups has that affect."""
     affects = {name: settings for group in reversed(groups) for name, settings in group.config["affect"].items()}
     section = Section("The feelings")
     if pride := affects.get("pride"):

@@ -7,11 +7,13 @@ from agentlab.cli.progress import Display, duration
 from agentlab.cli.verbs.arguments import Arguments
 from agentlab.cli.verbs.running import resume
 from agentlab.config.compose import Composer
-from agentlab.runs.folder import Run, find_runs
-from agentlab.runs.retest import retest_composer
+from agentlab.runs.folder import find_runs
+from agentlab.runs.retest import champions_in, retest_composer
 from agentlab.runs.single import vet
 from agentlab.runs.sweep import is_hydra
 from agentlab.support.tables import Table
+
+_MOST_PRINTED = 12
 
 
 def reproduce(display: Display, study: str, overrides: list[str], quick: bool) -> None:
@@ -29,32 +31,40 @@ def reproduce(display: Display, study: str, overrides: list[str], quick: bool) -
     report(display, [folder])
 
 
-def report(display: Display, folders: list[Path]) -> None:
+def report(display: Display, folders: list[Path], by: str | None = None) -> None:
     """Figures and statistics for runs and sweeps, as report.html in the first folder."""
     from agentlab.report.assemble import write_report
+    from agentlab.report.interventions import ANSWER
 
     with display.activity("Writing the report", None):
-        page, tables = write_report(folders)
-    for table in tables:
-        print_table(table)
+        page, sections = write_report(folders, by)
+    # The answer opens the page, but closes the output, where the eye rests.
+    for section in sorted(sections, key=lambda section: section.title == ANSWER):
+        for table in (item for item in section.items if isinstance(item, Table)):
+            print_table(table)
+        for paragraph in (item for item in section.items if isinstance(item, str)):
+            say(f"\n{paragraph}")
     say(f"\nReport: {page}")
 
 
 def scan(display: Display, folder: Path, overrides: list[str]) -> None:
-    """Silence each unit of a run's champion in turn, and rank the effects, as scan.html in the run."""
-    from agentlab.report import drawing, page
+    """Silence each unit in turn, in a run's champion or every champion of a sweep. Writes scan.html in the folder."""
     from agentlab.report import scan as scanning
+    from agentlab.report.assemble import write_scans
 
-    run = Run(folder)
-    composer = retest_composer(run)
-    scanning.scan(run, vet(composer.recipe(composer.compose(overrides))), overrides)
-    with drawing.house_style():
-        sections = scanning.sections(run)
-        path = page.write_page(folder, "scan", "Lesion scan", sections)
-    table = next(item for item in sections[0].items if isinstance(item, Table))
-    rows = [[row[0], *(f"{effect.mean:+.2f}" for effect in row[1::2])] for row in table.rows[:12]]
-    print_table(Table("The lesions that change fitness most", [table.columns[0], *table.columns[1::2]], rows))
-    say(f"\nEvery unit, with intervals and a heat map: {path}")
+    runs = champions_in(folder, display)
+    composers = map(retest_composer, runs)
+    labs = [vet(composer.recipe(composer.compose(overrides))) for composer in composers]
+    for run in runs:
+        scanning.scan(run, labs.pop(0), overrides)
+    page, sections = write_scans(folder, runs)
+    for section in sections:
+        table = next(item for item in section.items if isinstance(item, Table))
+        rows = [[row[0], *row[1::3]] for row in table.rows[:_MOST_PRINTED]]
+        note = "Lesioned less intact, mean [95% interval], for the lesions that change the return most."
+        print_table(Table(section.title, [table.columns[0], *table.columns[1::3]], rows, note))
+        say(f"\n{section.items[0]}")
+    say(f"\nThe figures, and the whole table: {page}")
 
 
 VERBS = (
@@ -64,6 +74,7 @@ VERBS = (
 )
 ARGUMENTS: Arguments = {
     "folders": (["folders"], {"type": Path, "nargs": "+"}),
+    "by": (["--by"], {"metavar": "NAME", "help": "split feelings, traits and units by this signal or measure"}),
     "study": (["study"], {}),
     "quick": (["--quick"], {"action": "store_true", "help": "a reduced version, of a few minutes"}),
 }

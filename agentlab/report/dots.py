@@ -1,0 +1,60 @@
+"""Dot plots: a row for each condition, a dot for each seed, and the mean with its interval."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agentlab.report.drawing import COLOURS, panels, wrap
+from agentlab.support.arrays import Array
+from agentlab.support.intervals import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_ROWS = 30
+_MOST_DOTS = 200
+DOTS_NOTE = (
+    f"Black marks are means with 95% intervals. Of more than {_MOST_DOTS} dots, an even spread is drawn that includes "
+    "both extremes."
+)
+
+
+def dot_rows(labels: Sequence[str], count: int, row_height: float = 0.42) -> tuple["Figure", list[Any]]:
+    """A figure of `count` panels side by side, each with a row for every label. Row 0 is at the top."""
+    wrapped = [wrap(label, 32) for label in labels]
+    height = max(row_height, 0.17 * max(label.count("\n") + 1 for label in wrapped))
+    columns = 2 if count == 4 else min(count, 3)
+    figure, axes = panels(count, columns, size=(2.4 + 1.8 / columns, 0.45 + height * len(labels)))
+    for index, axis in enumerate(axes):
+        axis.set_yticks(*(([], []) if index % columns else (range(len(labels)), wrapped)))
+        axis.set_ylim(len(labels) - 0.5, -0.5)
+        axis.spines["left"].set_visible(False)
+        axis.tick_params("y", length=0)
+        axis.locator_params("x", nbins=5)
+        for row in range(1, len(labels), 2):
+            axis.axhspan(row - 0.5, row + 0.5, color="0.96", linewidth=0, zorder=-1)
+    return figure, axes
+
+
+def thinned(values: Array) -> Array:
+    """The indices of the values to draw: all that are finite, or else an even spread from least to greatest."""
+    finite = np.flatnonzero(np.isfinite(values))
+    if len(finite) <= _MOST_DOTS:
+        return finite
+    ranked = finite[np.argsort(values[finite], kind="stable")]
+    return np.sort(ranked[np.linspace(0, len(ranked) - 1, _MOST_DOTS).round().astype(int)])
+
+
+def dot_style(count: int, colour: str = COLOURS[0]) -> dict[str, Any]:
+    """Arguments for `axis.plot` that draw `count` dots, smaller and fainter if they are many."""
+    size, alpha = (4.5, 0.8) if count < 30 else (2.5, 0.45)
+    return {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": alpha, "color": colour}
+
+
+def plot_dots(axis: Any, row: int, values: Array, mean: Estimate) -> None:
+    """Draw `values` as dots in a row of `dot_rows`, each at a height of its own, and `mean` below them."""
+    shown = values[thinned(values)]
+    axis.plot(shown, row + np.linspace(-0.32, 0.06, len(shown) + 2)[1:-1], **dot_style(len(shown)))
+    axis.plot([mean.low, mean.high], [row + 0.2] * 2, color="black", linewidth=1.2)
+    axis.plot(mean.mean, row + 0.2, "D", color="black", markersize=4)

@@ -1,0 +1,153 @@
+"""Shows lesion scans: of one champion over its trials, or of many champions over their seeds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agentlab.report.content import Chart, Section
+from agentlab.report.dots import DOTS_NOTE, dot_rows, plot_dots
+from agentlab.report.drawing import panels, result_label
+from agentlab.report.scan import Scan, read_scan
+from agentlab.runs.folder import Run
+from agentlab.runs.groups import Group
+from agentlab.runs.samples import is_cohort, pooled, subject
+from agentlab.runs.wording import counted, listed
+from agentlab.support.arrays import Array
+from agentlab.support.digits import PValue
+from agentlab.support.effects import ALPHA, corrected, paired
+from agentlab.support.intervals import FEWEST, Estimate, estimate
+from agentlab.support.tables import Table
+
+Scanned = list[tuple[Run, Scan]]
+_MOST_DRAWN, _MOST_NAMED, _MOST_WITH_FIGURES = 24, 6, 4
+_CORRECTED = "The p-values are from paired t tests, corrected by Holm's method for every test in this table."
+
+
+def sections(groups: Sequence[Group]) -> list[Section]:
+    """A section for each group that was scanned, or for each of its runs if they are too few to pool."""
+    batches: list[tuple[str, Scanned]] = []
+    for group in groups:
+        alike: dict[tuple[Any, ...], Scanned] = {}
+        for run in (*group.runs, *group.retests):
+            if scan := read_scan(run):
+                alike.setdefault((scan.conditions, scan.code, *scan.behaviours), []).append((run, scan))
+        for (conditions, *_), scanned in alike.items():
+            label = ", ".join(filter(None, [group.label * bool(group.keys), conditions]))
+            if len({subject(run) for run, _ in scanned}) >= FEWEST:
+                batches.append((label, scanned))
+            else:
+                seeds = [f"seed {run.config['seed']}" * (len(group.runs) > 1) for run, _ in scanned]
+                batches += [
+                    (", ".join(filter(None, [label, seed])), [one]) for seed, one in zip(seeds, scanned, strict=True)
+                ]
+    found = []
+    for index, (label, scanned) in enumerate(batches):
+        section = Section(f"Lesion scan: {label}" if label else "Lesion scan")
+        drawn = index < _MOST_WITH_FIGURES
+        section.items = _over_seeds(scanned, drawn) if len(scanned) > 1 else _of_one_run(*scanned[0], drawn)
+        if not drawn:
+            section.items.append("Report these runs alone to see the scan's figures.")
+        found.append(section)
+    return found
+
+
+def _of_one_run(run: Run, scan: Scan, drawn: bool) -> list[Chart | Table | str]:
+    effects = {
+        unit: [scan.effect(row, column) for column in range(len(scan.behaviours))]
+        for row, unit in enumerate(scan.units)
+    }
+    n = scan.effect(0, 0).n
+    over = counted(n, "agent") if is_cohort(run) else f"{counted(n, 'trial')}, which describe this champion alone"
+    p = _p_values(effects)
+    charts = [_heat_map(effects, scan.behaviours, p)] if drawn else []
+    return [_summary(effects, scan.behaviours[0], p, over), *charts, _table(effects, scan.behaviours, p, over)]
+
+
+def _over_seeds(scanned: Scanned, drawn: bool) -> list[Chart | Table | str]:
+    first, runs = scanned[0][1], [run for run, _ in scanned]
+    means = {id(run): dict(zip(scan.units, scan.effects[..., 0], strict=True)) for run, scan in scanned}
+    own_units = set(first.own_units)
+    shared = [unit for unit in first.units if unit not in own_units and all(unit in own for own in means.values())]
+    by_seed = pooled(runs, lambda run: [[means[id(run)][unit] for unit in shared]])  # (seed, unit, behaviour)
+    order = np.argsort(-np.abs(by_seed[..., 0].mean(0)), kind="stable")
+    effects = {shared[row]: [estimate(values) for values in by_seed[:, row].T] for row in order}
+    over, p = counted(len(by_seed), "seed"), _p_values(effects)
+    items: list[Chart | Table | str] = [_summary(effects, first.behaviours[0], p, over)]
+    if drawn:
+        items += [_dots(effects, by_seed[:, order, 0], first.behaviours[0]), _heat_map(effects, first.behaviours, p)]
+    items.append(_table(effects, first.behaviours, p, over))
+    if own_units:
+        rows = [
+            [run.config["seed"], unit, *(scan.effect(row, column) for column in range(len(scan.behaviours)))]
+            for run, scan in scanned
+            for row, unit in [pair for pair in enumerate(scan.units) if pair[1] in own_units][:3]
+        ]
+        note = (
+            "A hidden unit has another job in each champion, so these are not pooled. They are the three that change "
+            "each champion's return most, with uncorrected 95% intervals over its own test. Report one run to see all."
+        )
+        items.append(Table("Each champion's main units", ["seed", "unit", *first.behaviours], rows, note, keys=2))
+    return items
+
+
+def _p_values(effects: dict[str, list[Estimate]]) -> Array:
+    """As (unit, behaviour)."""
+    return np.reshape(corrected([paired(change) for own in effects.values() for change in own]), (len(effects), -1))
+
+
+def _summary(effects: dict[str, list[Estimate]], name: str, p: Array, over: str) -> str:
+    shown = [(unit, own[0]) for (unit, own), own_p in zip(effects.items(), p[:, 0], strict=True) if own_p < ALPHA]
+    opening = f"Over {over}, and after correction for {counted(int((~np.isnan(p)).sum()), 'test')}"
+    if not shown:
+        return f"{opening}, none of the {len(effects)} lesions was shown to change the {result_label(name)}."
+    named = [f"{unit} ({change.show(change.mean)})" for unit, change in shown[:_MOST_NAMED]]
+    named += [counted(len(shown) - _MOST_NAMED, "other")] * (len(shown) > _MOST_NAMED)
+    return f"{opening}, the {result_label(name)} changes on silencing {listed(named)}."
+
+
+def _table(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: Array, over: str) -> Table:
+    sizes = np.array([[abs(change.mean) for change in own] for own in effects.values()])
+    ranks = (np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) + 1).tolist()
+    rows = [
+        [unit, *(cell for cells in zip(own, map(PValue, own_p), own_ranks, strict=True) for cell in cells)]
+        for (unit, own), own_p, own_ranks in zip(effects.items(), p, ranks, strict=True)
+    ]
+    columns = ["unit", *(column for name in behaviours for column in (name, f"{name} p", f"{name} rank"))]
+    return Table("Lesion scan", columns, rows, f"Lesioned less intact, mean [95% interval] over {over}. {_CORRECTED}")
+
+
+def _dots(effects: dict[str, list[Estimate]], by_seed: Array, name: str) -> Chart:
+    units = list(effects)[:_MOST_DRAWN]
+    figure, (axis,) = dot_rows(units, 1, row_height=0.3)
+    for row, unit in enumerate(units):
+        plot_dots(axis, row, by_seed[:, row], effects[unit][0])
+    axis.axvline(0, color="grey", linewidth=0.8, zorder=0)
+    axis.set(xlabel=f"change in {result_label(name)}", ylabel="silenced")
+    return Chart("Lesions, seed by seed", figure, f"Each dot is one seed. {DOTS_NOTE}{_cut(effects)}")
+
+
+def _cut(effects: dict[str, list[Estimate]]) -> str:
+    return f" These are the {_MOST_DRAWN} lesions that change the return most." * (len(effects) > _MOST_DRAWN)
+
+
+def _heat_map(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: Array) -> Chart:
+    units = list(effects)[:_MOST_DRAWN]
+    figure, (axis,) = panels(1, size=(2.5 + 0.8 * len(behaviours), 0.4 + 0.22 * len(units)))
+    means = np.array([[change.mean for change in effects[unit]] for unit in units])
+    # The behaviours have units of their own, so one scale for all would wash most of them out.
+    largest = np.abs(np.nan_to_num(means)).max(0)
+    shares = means / np.where(largest > 0, largest, 1)
+    image = axis.imshow(shares, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        change, shown = effects[units[row]][column], p[row, column] < ALPHA
+        text = "–" if np.isnan(share) else change.show(change.mean).replace("-", "−") + "*" * int(shown)
+        style = {"color": "white" if abs(share) > 0.6 else "black", "weight": "bold" if shown else "normal"}
+        axis.text(column, row, text, ha="center", va="center", size=8, in_layout=False, **style)
+    axis.set_xticks(range(len(behaviours)), map(result_label, behaviours))
+    axis.set_yticks(range(len(units)), units)
+    axis.set(ylabel="silenced")
+    figure.colorbar(image, label="share of the column's largest change", ticks=[-1, 0, 1])
+    return Chart(
+        "Lesion heat map", figure, f"Lesioned less intact. A star marks a corrected p below {ALPHA}.{_cut(effects)}"
+    )
