@@ -21,8 +21,11 @@
     return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
   }
 
-  function show(value, digits = 4) {
-    return value === null ? "–" : String(Number(value.toPrecision(digits)));
+  // To `digits` figures of the largest value in the span.
+  function show(value, [low, high], digits = 4) {
+    if (value === null) return "–";
+    const unit = 10 ** (Math.floor(Math.log10(Math.max(Math.abs(low), Math.abs(high)) || 1)) + 1 - digits);
+    return String(Number((Math.round(value / unit) * unit).toPrecision(digits + 1)));
   }
 
   function penOf(canvas, width, height) {
@@ -63,6 +66,7 @@
   function lines(heading, pen, [width, height], track, rows, xs) {
     const [low, high] = track.span;
     const yOf = (value) => high > low ? height - INSET - (height - 2 * INSET) * (value - low) / (high - low) : height / 2;
+    const spans = rows.map((values) => [Math.min(...values), Math.max(...values)]);
     const readings = rows.map((values, row) => {
       Object.assign(pen, { strokeStyle: film.colours[row], lineWidth: 1.5 }).beginPath();
       values.forEach((value, moment) => {
@@ -74,7 +78,7 @@
       key.append(track.labels[row]);
       return add(key, "b");
     });
-    return (moment) => readings.forEach((reading, row) => { reading.textContent = show(rows[row][moment]); });
+    return (moment) => readings.forEach((reading, row) => { reading.textContent = show(rows[row][moment], spans[row]); });
   }
 
   function shade(level) {
@@ -89,22 +93,20 @@
     levels.forEach((level, at) => pixels.set(shades[level], 4 * (at % count * xs.length + Math.floor(at / count))));
     const source = new OffscreenCanvas(xs.length, count);
     source.getContext("2d").putImageData(new ImageData(pixels, xs.length), 0, 0);
-    pen.imageSmoothingEnabled = false;
+    pen.imageSmoothingEnabled = count > height;
     xs.forEach((x, moment) => {
       const from = Math.floor(((xs[moment - 1] ?? -x) + x) / 2), to = Math.ceil(((xs[moment + 1] ?? x + 2) + x) / 2);
       pen.drawImage(source, moment, 0, 1, count, from, 0, to - from, height);
     });
-    const scale = add(heading, "span", "key", show(low, 3));
+    const scale = add(heading, "span", "key", show(low, track.span, 3));
     add(scale, "i", "scale").style.background = `linear-gradient(to right, ${RAMP.map((stop) => `rgb(${stop})`)})`;
-    scale.append(show(high, 3));
+    scale.append(show(high, track.span, 3));
     const reading = add(heading, "span", "key");
     let row = 0, now = 0;
     const update = (moment) => {
       const level = levels[(now = moment) * count + row];
-      // A level is good to a 500th of the span, so no more digits are shown than that.
-      const digit = 10 ** Math.ceil(Math.log10((high - low) / LEVELS || 1e-6));
-      const value = level > LEVELS ? null : Math.round((low + level / LEVELS * (high - low)) / digit) * digit;
-      reading.textContent = `${track.labels[row]} ≈ ${show(value, 6)}`;
+      const value = level > LEVELS ? null : low + level / LEVELS * (high - low);
+      reading.textContent = `${track.labels[row]} ≈ ${show(value, track.span, 2)}`;
     };
     pen.canvas.onpointermove = (event) => {
       row = Math.max(0, Math.min(count - 1, Math.floor(event.offsetY / height * count)));
@@ -119,7 +121,7 @@
     const size = [area.clientWidth, track.lines ? 52 : Math.min(128, Math.max(52, 3 * track.labels.length))];
     area.style.height = `${size[1]}px`;
     const canvas = Object.assign(add(area, "canvas"), { role: "img", ariaLabel: `${track.title} over the trial` });
-    const limits = track.lines ? track.span.map((value) => show(value, 3)) : [track.labels.length - 1, 0];
+    const limits = track.lines ? track.span.map((value) => show(value, track.span, 3)) : [track.labels.length - 1, 0];
     add(area, "span", "limit", limits[0]).style.bottom = 0;
     add(area, "span", "limit", limits[1]).style.top = 0;
     const shareOf = (step) => step / (timeline.at(-1) || 1), xs = clip.steps.map((step) => size[0] * shareOf(step));
@@ -211,6 +213,7 @@
   };
 
   film.scenes.forEach((scene) => add(trial, "option", "", scene.label));
+  trial.selectedIndex = film.opening;
   sides.classList.toggle("alone", film.sides.length === 1);
   sides.classList.toggle("drawn", film.size !== null);
   build();

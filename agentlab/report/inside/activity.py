@@ -11,7 +11,7 @@ from agentlab.runs.folder import Run
 from agentlab.runs.stepping import Thinned, lifetime, round_stride, steps, tested, usual_length
 from agentlab.support.arrays import Array
 
-_MOST_TRIALS, _MOST_TIMES, _MOST_VALUES = 500, 50, 20_000_000
+_MOST_TRIALS, _MOST_TIMES, _MOST_VALUES = 1000, 50, 26_000_000
 
 
 class Activity(NamedTuple):

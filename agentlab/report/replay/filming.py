@@ -8,13 +8,13 @@ import numpy as np
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
-from agentlab.model.channels import Feeling, Measure, Motor, Sense, Trait, Unit
+from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
 from agentlab.report.replay.artists import Artist
 from agentlab.runs import interim
 from agentlab.runs.stepping import Thinned, channels, steps
 from agentlab.support.arrays import Array
 
-_MOST_ROWS, _MOST_LINES = 512, 6
+_MOST_ROWS, _MOST_LINES, _MOST_PLOTS = 512, 6, 3
 
 
 class Track(NamedTuple):
@@ -52,15 +52,24 @@ class Clip:
         return self.spaced.samples | self.last
 
 
+def _share_plots(narrow: list[Channel]) -> list[list[Channel]]:
+    """A few plots of a few lines each, or else one heat map of them all."""
+    plots: list[list[Channel]] = []
+    for channel in narrow:
+        if not plots or sum(each.rows for each in plots[-1]) + channel.rows > _MOST_LINES:
+            plots.append([])
+        plots[-1].append(channel)
+    return plots if len(plots) <= _MOST_PLOTS else [narrow]
+
+
 def tracks(lab: Lab, controlled: bool) -> list[Track]:
     """What the page plots. Under a control, what reaches the controller may not be what is felt."""
     found = []
     kinds = {"Feelings": Feeling, "Senses": Sense, "Traits": Trait, "Units": Unit, "Motors": Motor, "Measures": Measure}
     for title, kind in kinds.items():
         own = channels(lab, kind)
-        narrow = [channel for channel in own if channel.rows <= _MOST_LINES]
-        if narrow:
-            found.append(Track(title, [each.name for each in narrow], [x for each in narrow for x in each.labels]))
+        for together in _share_plots([channel for channel in own if channel.rows <= _MOST_LINES]):
+            found.append(Track(title, [each.name for each in together], [x for each in together for x in each.labels]))
         found += [Track(f"{title}: {each.name}", [each.name], each.labels) for each in own if each.rows > _MOST_LINES]
         if kind is Feeling and controlled and lab.wiring.felt:
             found.append(Track("Feelings, as the controller got them", ["felt"], list(lab.wiring.felt)))

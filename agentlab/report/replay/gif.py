@@ -24,14 +24,14 @@ _MARGIN, _LINE, _NARROWEST, _MOST_GAUGES = 10, 20, 260, 4
 
 
 def write_gif(film: Film, path: Path) -> None:
-    """The intact agent beside the changed one in the first trial, or else the first two trials."""
+    """The intact agent beside the changed one in the opening trial, or else the first two trials."""
     if painting := film.painting:
         frames = [painting.paint(step).convert("RGB") for step in _spaced(range(painting.steps))]
     else:
         frames = list(_frames(film))
     # One palette for all the frames lets the GIF store only what changes.
-    sampled = frames[:: math.ceil(len(frames) / 4)] + frames[-1:]
-    palette = Image.fromarray(np.concatenate(sampled)).quantize(128, Image.Quantize.MAXCOVERAGE)
+    sampled = np.concatenate([np.asarray(frame)[index % 3 :: 3, 1::3] for index, frame in enumerate(frames)])
+    palette = Image.fromarray(sampled).quantize(128, Image.Quantize.MAXCOVERAGE)
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     durations = [max(_FRAME_MS, min(_SHORTEST_MS // len(frames), 500))] * (len(frames) - 1) + [_LAST_FRAME_MS]
     with replacing(path) as file:
@@ -51,13 +51,13 @@ def _font() -> Any:
 
 
 def _frames(film: Film) -> Iterator[Image.Image]:
-    first = film.scenes[0]
+    first = film.scenes[film.opening]
     shown: list[tuple[str, Clip]] = list(zip(film.sides, first.clips, strict=True))
     if len(shown) == 1:
         shown = [(scene.label, scene.clips[0]) for scene in film.scenes[:2]]
     frame = Frame(moment.canvas for _, clip in shown for moment in clip.moments.values())
     pictures = [frame.pictures([moment.canvas for moment in clip.moments.values()]) for _, clip in shown]
-    gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].title == "Feelings" else []
+    gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].title.startswith("Feelings") else []
     felt = np.nan_to_num([each.values[: len(gauges)] for _, clip in shown for each in clip.moments.values()], posinf=0)
     low, high = felt.min(0, initial=0), felt.max(0, initial=0)
 
@@ -84,7 +84,7 @@ def _frames(film: Film) -> Iterator[Image.Image]:
                 shapes += [
                     Shape("label", (left, top + 10), "black", f"{name[: width // 26]} {moment.values[row]:.2f}"),
                     Shape("rectangle", (start, top + 4, length, 12), "#e8e8e8", True),
-                    Shape("rectangle", (start, top + 4, length * share, 12), COLOURS[row], True),
+                    Shape("rectangle", (start, top + 4, length * share, 12), COLOURS[row] if share else "#0000", True),
                 ]
             _paint(image, shapes)
         yield image.reduce(_SCALE)

@@ -103,6 +103,7 @@ def _encode(film: Film) -> str:
             for track, span in zip(tracks, spans, strict=True)
         ],
         "scenes": scenes,
+        "opening": film.opening,
         "bitmaps": [{"png": _text(bitmap.png), "small": bitmap.small} for bitmap in bitmaps],
     }
     return _text(zlib.compress(json.dumps(content, separators=(",", ":"), allow_nan=False).encode(), 3))

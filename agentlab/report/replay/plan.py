@@ -46,6 +46,14 @@ class Film:
         return [clip for scene in self.scenes for clip in scene.clips]
 
     @property
+    def opening(self) -> int:
+        """The scene to begin with: the first in which a lesion or control changes the return or the length."""
+        endings = (
+            {(step, *last.returns) for clip in scene.clips for step, last in clip.last.items()} for scene in self.scenes
+        )
+        return next((index for index, own in enumerate(endings) if len(own) > 1), 0)
+
+    @property
     def drawn(self) -> bool:
         """Whether the world has a picture."""
         return any(moment.canvas.shapes for clip in self.clips for moment in clip.moments.values())
