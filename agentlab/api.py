@@ -1,23 +1,29 @@
 """The functions for notebooks. They take the command line's overrides and write the same folders."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentlab.config.compose import Composer
+from agentlab.config.fields import as_path
 from agentlab.experiment.lab import Lab
 from agentlab.runs import commands
 from agentlab.runs.folder import Run, find_runs, open_runs
 from agentlab.runs.groups import distinguishing_keys, runs_table
 from agentlab.runs.single import start_run, vet
 from agentlab.runs.watcher import Watcher
+from agentlab.support.notices import listening
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 class Sweep:
+    """The runs in a sweep's `folder`: one by one in `runs`, and together as tables."""
+
     def __init__(self, folder: Path | str) -> None:
-        self.folder = Path(folder)
+        self.folder = as_path(folder)
         self.runs = open_runs(self.folder)
 
     @property
@@ -40,36 +46,51 @@ class Sweep:
         return pd.concat(frames, ignore_index=True)
 
 
-def _watcher(progress: bool) -> Watcher:
+@contextmanager
+def _watching(progress: bool) -> Iterator[Watcher]:
     from agentlab.cli.progress import Display
 
-    return Display() if progress else Watcher()
+    watcher = Display() if progress else Watcher()
+    with listening(watcher.activity):
+        yield watcher
 
 
 def compose(*overrides: str) -> Lab:
-    """The experiment, checked but not run."""
+    """The experiment that the overrides describe, checked but not run."""
     composer = Composer()
     return vet(composer.recipe(composer.compose(overrides)))
 
 
 def run(*overrides: str, progress: bool = False) -> Run:
-    return start_run(Composer(), overrides, _watcher(progress))
+    """Train and test one experiment, such as `run("+experiment=fear", "seed=1")`. `progress` shows how it goes."""
+    with _watching(progress) as watcher:
+        return start_run(Composer(), overrides, watcher)
 
 
 def sweep(*overrides: str, progress: bool = False) -> Sweep:
-    """Failed jobs do not raise: look at `status` in the results."""
-    return Sweep(commands.start_sweep(Composer(), overrides, _watcher(progress)))
+    """Run every combination of the overrides, as `-m` does. Failed jobs do not raise: look at `status` in `results`."""
+    with _watching(progress) as watcher:
+        return Sweep(commands.start_sweep(Composer(), overrides, watcher))
 
 
 def resume(folder: Path | str, *overrides: str, progress: bool = False) -> Run | Sweep:
-    commands.resume(Path(folder), overrides, _watcher(progress))
+    """Continue a run, or every unfinished job of a sweep. More generations or episodes extend it."""
+    with _watching(progress) as watcher:
+        commands.resume(as_path(folder), overrides, watcher)
     return load(folder)
 
 
 def retest(folder: Path | str, *overrides: str, multirun: bool = False, progress: bool = False) -> Run | Sweep:
-    """Test a run's champion again under changed conditions, or every champion of a sweep."""
-    return load(commands.retest(Path(folder), overrides, multirun, _watcher(progress)))
+    """Test a champion again on the same trials, under changed conditions such as `"lesion=[fear]"`.
+
+    A run gives a new run. A sweep, or a run with `multirun`, gives a new sweep: every finished champion under every
+    condition, and intact.
+    """
+    with _watching(progress) as watcher:
+        return load(commands.retest(as_path(folder), overrides, multirun, watcher))
 
 
 def load(folder: Path | str) -> Run | Sweep:
-    return Run(folder) if find_runs(Path(folder)) == [Path(folder)] else Sweep(folder)
+    """Open the folder of a run or of a sweep. Nothing in it is executed."""
+    path = as_path(folder)
+    return Run(path) if find_runs(path) == [path] else Sweep(path)

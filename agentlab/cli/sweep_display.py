@@ -22,6 +22,8 @@ _ORDER = ("running", "failed", "interrupted", "pending", "done")
 
 
 class Jobs:
+    """The state of each job in a sweep's `folder`, as of the last `refresh`."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.runs: dict[Path, Run] = {}

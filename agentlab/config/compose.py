@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any, cast
 
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.object_type import ObjectType
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from agentlab.config.assigning import assign
+from agentlab.config.fields import as_path
+from agentlab.config.hydra_private import Loader, create_config_search_path
 from agentlab.config.options import CONFIG_PACKAGE, SAVED, publish_options, publish_saved
-from agentlab.config.schema import Config, flatten, refuse_code
+from agentlab.config.presets import with_preset
+from agentlab.config.quoting import key_of, parse, quote
+from agentlab.config.schema import Config, flatten, refuse_callables
 from agentlab.config.tidy import tidy
 from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError, choices
@@ -34,66 +37,126 @@ class Recipe:
     choices: dict[str, str]
 
 
-class Loader(ConfigLoaderImpl):
-    def get_group_options(
-        self,
-        group_name: str,
-        results_filter: ObjectType | None = ObjectType.CONFIG,
-        config_name: str | None = None,
-        overrides: list[str] | None = None,
-    ) -> list[str]:
-        """Hydra copies every config for each listing, which would make --help take seconds."""
-        return self.repository.get_group_options(group_name, results_filter)
+def typed(composed: DictConfig, kind: str) -> list[str]:
+    """The overrides that made `composed`: those for the "task", or those for "hydra" itself."""
+    return cast(list[str], OmegaConf.to_container(composed.hydra.overrides[kind]))
 
 
 class Composer:
-    def __init__(self, config_dir: str | None = None, name: str = "config", saved: Recipe | None = None) -> None:
-        """With `saved`, overrides apply to that config instead of the defaults."""
+    """Turns overrides into configs.
+
+    `config_dir` is a folder of the user's own YAML files, and `name` the one to begin from. With `saved`, overrides
+    apply to that run's config instead, and `only_tests` says that it trains no further.
+    """
+
+    def __init__(
+        self, config_dir: str | None = None, name: str = "config", saved: Recipe | None = None, only_tests: bool = False
+    ) -> None:
         setup_globals()
         publish_options()
-        self.name, self._config_dir, self._saved_choices = name, config_dir, {}
-        if saved:
-            publish_saved(saved.config)
-            self.name, self._saved_choices = SAVED, saved.choices
+        self.name, self.saved, self._only_tests = SAVED if saved else name, saved, only_tests
+        self.config_dir = config_dir and str(as_path(config_dir).resolve())
+        self._bases: dict[tuple[str, ...], tuple[Config, dict[str, Any]]] = {}
         search_path = create_config_search_path(f"pkg://{CONFIG_PACKAGE}")
-        if config_dir is not None:
-            if not Path(config_dir).is_dir():
+        if self.config_dir:
+            if not as_path(self.config_dir).is_dir():
                 raise UserError(f"--config-dir {config_dir} is not a folder. Check the path.")
-            search_path.prepend("command-line", f"folder://{Path(config_dir).resolve()}", SearchPathQuery("main"))
+            search_path.prepend("command-line", f"folder://{self.config_dir}", SearchPathQuery("main"))
         self.loader = Loader(search_path)
 
-    def for_launching(self) -> "Composer":
-        return Composer(self._config_dir) if self.name == SAVED else self
+    @cached_property
+    def groups(self) -> set[str]:
+        """The keys that choose an option rather than set a value, such as `learner`."""
+        return set(self.loader.list_groups(""))
 
     def compose(self, overrides: Sequence[str], multirun: bool = False) -> DictConfig:
-        mode = RunMode.MULTIRUN if multirun else RunMode.RUN
-        overrides = [quote_value(override) for override in overrides]
-        with self.plain_errors(overrides):
-            return self.loader.load_configuration(self.name, overrides, mode)
+        """Hydra's whole config, its own `hydra` node included. With `multirun`, swept overrides are only noted."""
+        overrides = [quote(override, multirun) for override in overrides]
+        presets = [item for item in overrides if self.saved and key_of(item) in self.groups - registry().parts.keys()]
+        if self.saved:
+            publish_saved(self._with_presets(self.saved, [] if multirun else presets))
+        rest = [item for item in overrides if item not in presets]
+        with self.plain_errors(rest):
+            composed = self.loader.load_configuration(self.name, rest, RunMode.MULTIRUN if multirun else RunMode.RUN)
+        with open_dict(composed.hydra) as node:
+            for item in presets:
+                node.overrides.task.append(item)
+                node.runtime.choices[key_of(item)] = item.partition("=")[2]
+        return composed
 
     def recipe(self, composed: DictConfig) -> Recipe:
-        overrides = list(composed.hydra.overrides.task)
+        """What a run keeps of a config that `compose` gave."""
+        overrides = typed(composed, "task")
         with self.plain_errors(overrides):
             job = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-            config = cast(Config, OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
+            config = _plain(job, resolve=True, throw_on_missing=True)
+        return self._recipe(config, overrides, _plain(composed.hydra.runtime.choices))
+
+    def job(self, overrides: Sequence[str]) -> Recipe:
+        """The same as `recipe(compose(overrides))`, but Hydra composes each choice of groups only once."""
+        overrides = [quote(override, False) for override in overrides]
+        shared = tuple(filter(self._is_for_hydra, overrides))
+        if shared not in self._bases:
+            composed = self.compose(shared)
+            tree = _plain(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
+            self._bases[shared] = tree, _plain(composed.hydra.runtime.choices)
+        config, picked = deepcopy(self._bases[shared][0]), self._bases[shared][1]
+        if all(assign(config, parse(item)) for item in overrides if item not in shared):
+            with suppress(OmegaConfBaseException):  # which the slow way explains
+                if re.search(r"\$\{|\?\?\?", repr(config)):
+                    config = _plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
+                return self._recipe(config, [item for item in overrides if not parse(item).is_hydra_override()], picked)
+        return self.recipe(self.compose(overrides))
+
+    def _is_for_hydra(self, override: str) -> bool:
+        parsed = parse(override)
+        if parsed.is_hydra_override() or parsed.package is not None or "/" in parsed.key_or_group:
+            return True
+        return parsed.key_or_group in self.groups and not override.partition("=")[2].startswith("{")
+
+    def _recipe(self, config: Config, overrides: list[str], chosen: dict[str, Any]) -> Recipe:
         if "environment" not in config:
             experiments = ", ".join(self.loader.get_group_options("experiment"))
             raise UserError(f"Choose an experiment with +experiment=NAME. There are: {experiments}.")
-        for group in config.keys() & set(self.loader.list_groups("")) - registry().parts.keys():
+        for group in config.keys() & self.groups - registry().parts.keys():
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
-        refuse_code(config, "The config")
+        refuse_callables(config, "The config")
         tidy(config, overrides)
-        picked = {
-            group: str(name)
-            for group, name in composed.hydra.runtime.choices.items()
-            if "/" not in group and name not in (None, SAVED)
-        }
+        picked = {group: str(name) for group, name in chosen.items() if "/" not in group and name not in (None, SAVED)}
         if any(override.startswith("affect=[") for override in overrides):
             picked["affect"] = "+".join(config["affect"])
-        return Recipe(config, overrides, self._saved_choices | picked)
+        return Recipe(config, overrides, (self.saved.choices if self.saved else {}) | picked)
+
+    def _with_presets(self, saved: Recipe, presets: Sequence[str]) -> Config:
+        if not presets:
+            return saved.config
+        said, experiment = " ".join(presets), saved.choices.get("experiment")
+        if "experiment" in map(key_of, presets):
+            raise UserError(f"A run keeps its experiment. To take its weights into another, run {said} with init=RUN.")
+        if experiment not in self.loader.get_group_options("experiment"):
+            raise UserError(
+                f"{said} belongs to an experiment's YAML files, and this run's are not installed. "
+                "Give the keys that it sets instead."
+            )
+        fresh, start = Composer(), f"+experiment={experiment}"
+        own = fresh.compose([start]).hydra.runtime.choices
+        earlier = [
+            f"{'' if group in own else '+'}{group}={name}"
+            for group, name in saved.choices.items()
+            if group != "experiment"
+            and group not in registry().parts
+            and name in self.loader.get_group_options(group)
+            and (group in own or group not in map(key_of, presets))
+        ]
+        before, after = (
+            {key: value for key, value in _plain(fresh.compose([start, *items])).items() if key != "hydra"}
+            for items in (earlier, [*earlier, *presets])
+        )
+        return with_preset(saved.config, before, after, said, self._only_tests)
 
     @contextmanager
     def plain_errors(self, overrides: Sequence[str]) -> Iterator[None]:
+        """Within the block, Hydra's complaints about `overrides` become short ones that name a remedy."""
         try:
             yield
         except MissingMandatoryValue as error:
@@ -116,26 +179,18 @@ class Composer:
         if key == "experiment":
             given = next(override for override in overrides if override not in rest)
             return f"An experiment is added with a plus: write +{given}."
-        if key in self.loader.list_groups(""):
+        if key in self.groups:
             if any(override.startswith("experiment=") for override in rest):
                 return self._shorten("Could not override 'experiment'", overrides)
             return f"This experiment has no {key} to choose. Leave {key}= out, or add an experiment that has one."
-        groups = [override for override in rest if override.partition("=")[0].strip("+") in self.loader.list_groups("")]
-        known = cast(
-            Any, OmegaConf.to_container(self.compose([item for item in groups if "," not in item or "[" in item]))
-        )
+        groups = [override for override in rest if override.partition("=")[0].strip("+") in self.groups]
+        known = _plain(self.compose([item for item in groups if "," not in item or "[" in item]))
         if "environment" not in known:
             return "Choose an experiment first, with +experiment=NAME."
         keys = [name for name, _ in flatten(known) if name.startswith("hydra.") == key.startswith("hydra.")]
         siblings = [name for name in keys if name.rpartition(".")[0] == key.rpartition(".")[0]]
-        if key.startswith("test.environment."):
-            return f"To set {key}, add it with a plus: +{key}=VALUE."
         return f"There is no key {key}. {choices(key, siblings or keys)}"
 
 
-def quote_value(override: str) -> str:
-    """Hydra's grammar stops at accents and at `=` in a value, both of which paths can hold."""
-    key, equals, value = override.partition("=")
-    if value[:1] in "'\"[{" or (value.isascii() and "=" not in value) or re.match(r"\w+\(.*\)$", value):
-        return override
-    return key + equals + ",".join("'" + item.replace("'", "\\'") + "'" for item in value.split(","))
+def _plain(config: DictConfig, **options: Any) -> Config:
+    return cast(Config, OmegaConf.to_container(config, **options))

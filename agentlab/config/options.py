@@ -1,17 +1,16 @@
 """Offers the plugins' parts and YAML folders to Hydra."""
 
-import re
 from importlib.resources import files
 from pathlib import Path
 
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
-from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
+from agentlab.config.escaping import escaped
+from agentlab.config.hydra_private import Folder
 from agentlab.config.schema import Config, defaults
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
@@ -21,22 +20,11 @@ CONFIG_PACKAGE = "agentlab_conf"
 SAVED = "_saved"
 
 
-class Folder(FileConfigSource):
-    """Hydra's own file source silently misses a `# @package` line that follows a byte order mark or `---`."""
-
-    @staticmethod
-    def scheme() -> str:
-        return "folder"
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        result = super().load_config(config_path)
-        text = Path(self.path, self._normalize_file_name(config_path)).read_text("utf-8-sig")
-        result.header = self._get_header_dict(re.sub(r"(?m)^---", "", text))
-        return result
-
-
 class PluginFolders(SearchPathPlugin):
+    """Puts the plugins' folders of YAML files on Hydra's search path."""
+
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        """Hydra calls this as it makes a search path."""
         for folder in registry().hook.agentlab_config_folder():
             search_path.append("agentlab plugin", f"folder://{folder}")
 
@@ -57,7 +45,7 @@ def publish_options() -> None:
         for option, part in options.items():
             # Each affect has a key of its own, so that `affect=[a,b]` holds both.
             package = f"affect.{option}" if kind == "affect" else kind
-            store.store(group=kind, name=option, node=defaults(part), package=package)
+            store.store(group=kind, name=option, node=escaped(defaults(part)), package=package)
     OmegaConf.register_new_resolver("package_file", lambda package, name: str(files(package) / name), replace=True)
     Plugins.instance().register(Folder)
     Plugins.instance().register(PluginFolders)
@@ -65,7 +53,7 @@ def publish_options() -> None:
 
 def publish_saved(config: Config) -> None:
     """Offer a run's parts as options, so that `control=yoked` replaces one whole."""
-    store = ConfigStore.instance()
+    store, config = ConfigStore.instance(), escaped(config)
     groups = [key for key in config if key in registry().parts]
     for group in groups:
         store.store(group=group, name=SAVED, node=config[group], package=group)

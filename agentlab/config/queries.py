@@ -2,11 +2,10 @@
 
 import argparse
 
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
 from hydra.types import RunMode
 
 from agentlab.config.compose import Composer
+from agentlab.config.hydra_private import Hydra, get_args_parser
 
 
 def argument_parser() -> argparse.ArgumentParser:

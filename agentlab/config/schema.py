@@ -17,6 +17,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def validate(settings: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+    """Build `settings` from `values`, or explain the first key at fault, whose name begins with `prefix`."""
     try:
         return settings.model_validate(values)
     except ValidationError as error:
@@ -36,6 +37,7 @@ def helpers(part: type[Part]) -> dict[str, str]:
 
 
 def defaults(part: type[Part]) -> Config:
+    """A part's config node, with Hydra's `???` for each key that has no default."""
     own = {name: field for name, field in part.model_fields.items() if name not in helpers(part)}
     values = {
         name: "???" if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
@@ -45,6 +47,7 @@ def defaults(part: type[Part]) -> Config:
 
 
 def build_part(kind: str, node: Any, config: Config, prefix: str | None = None) -> Any:
+    """The part of that `kind` which `node` names and sets. Its helpers come from their groups in `config`."""
     if not isinstance(node, dict) or not isinstance(node.get("name"), str):
         raise UserError(f"No {kind} is chosen. Add {kind}=NAME; `agentlab plugins` lists the names.")
     part = registry().find(kind, node["name"])
@@ -61,6 +64,7 @@ def as_validated(part: Part) -> Config:
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of a nested config, with its dotted key."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")

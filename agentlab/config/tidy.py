@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, get_args
+from functools import cache
+from typing import Any
 
+from agentlab.config.fields import as_path, is_path
 from agentlab.config.schema import Config
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
+from agentlab.model.parts import Settings
 from agentlab.support.errors import UserError
 
 
 def tidy(config: Config, overrides: Sequence[str]) -> None:
+    """Change `config` in place. `overrides` tell what the user typed from what an experiment preset."""
     config["affect"] = _chosen_affects(config.get("affect") or {}, overrides)
     _drop_other_learners_keys(config.get("learner"), overrides)
     _anchor_paths(config)
@@ -32,7 +35,7 @@ def _drop_other_learners_keys(node: Any, overrides: Sequence[str]) -> None:
     learners = registry().parts["learner"]
     if isinstance(node, dict) and node.get("name") in learners:
         foreign = {key for learner in learners.values() for key in learner.model_fields}
-        typed = {override.lstrip("+").partition("=")[0] for override in overrides}
+        typed = {".".join(override.lstrip("+").partition("=")[0].split(".")[:2]) for override in overrides}
         for key in foreign - learners[node["name"]].model_fields.keys():
             if f"learner.{key}" not in typed:
                 node.pop(key, None)
@@ -46,7 +49,19 @@ def _anchor_paths(config: Config) -> None:
     for kind, options in registry().parts.items():
         if kind != "affect" and isinstance(config.get(kind), dict):
             nodes.append((config[kind], options.get(config[kind].get("name"))))
+            test = config.get("test")
+            if kind == "environment" and isinstance(test, dict) and isinstance(test.get("environment"), dict):
+                nodes.append((test["environment"], nodes[-1][1]))
     for node, settings in nodes:
-        for name, field in settings.model_fields.items() if settings else ():
-            if Path in (field.annotation, *get_args(field.annotation)) and node.get(name) is not None:
-                node[name] = str(Path(str(node[name])).expanduser().resolve())
+        for name in _path_fields(settings) if settings else ():
+            if (value := node.get(name)) is not None:
+                node[name] = list(map(_absolute, value)) if isinstance(value, list) else _absolute(value)
+
+
+@cache
+def _path_fields(settings: type[Settings]) -> list[str]:
+    return [name for name, field in settings.model_fields.items() if is_path(field.annotation)]
+
+
+def _absolute(path: Any) -> str:
+    return str(as_path(str(path)).resolve())

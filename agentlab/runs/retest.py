@@ -1,14 +1,17 @@
 """Tests champions again, under changed conditions, as new runs."""
 
-import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
-from agentlab.runs import sweep
+from agentlab.config.quoting import key_of, literal
+from agentlab.config.schema import flatten
 from agentlab.runs.folder import CHAMPION, Run, open_runs
+from agentlab.runs.planning import check_count, checked, expand
+from agentlab.runs.sweep import is_grid
 from agentlab.runs.watcher import Watcher
 from agentlab.support.errors import UserError
 
@@ -17,6 +20,10 @@ _INTACT = {"lesion": "lesion=[]", "control": "control=none"}
 
 def retest_composer(run: Run) -> Composer:
     """Composes runs that only test the champion of `run`, on the trials of its own test."""
+    return Composer(saved=_only_testing(run), only_tests=True)
+
+
+def _only_testing(run: Run) -> Recipe:
     run.champions  # noqa: B018 (refuses a run that has none)
     config = run.lab.testing.config
     changes = {
@@ -24,7 +31,7 @@ def retest_composer(run: Run) -> Composer:
         "learner": config["learner"] | run.lab.learner.only_testing(),
         "test": config["test"] | {"environment": {}},
     }
-    return Composer(saved=Recipe(config | changes, [], run.choices))
+    return Recipe(config | changes, [], run.choices)
 
 
 def champions_in(folder: Path, watcher: Watcher) -> list[Run]:
@@ -42,30 +49,33 @@ def champions_in(folder: Path, watcher: Watcher) -> list[Run]:
     return [run for run in finished if run.result["iterations"] or run.config.get("init") not in champions]
 
 
-def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictConfig, Path]:
-    """Give a folder to each source under each condition. Returns the sweep's own config, and its folder."""
+def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictConfig, dict[str, Recipe]]:
+    """Each source under each condition. Returns the sweep's own config, and its checked jobs by folder name."""
     composer = retest_composer(sources[0])
-    master = composer.compose([item.replace("hydra.run.dir=", "hydra.sweep.dir=") for item in overrides], True)
-    if not sweep.is_grid(master):
+    master = composer.compose([re.sub(r"^hydra\.run\.dir=", "hydra.sweep.dir=", item) for item in overrides], True)
+    if not is_grid(master):
         raise UserError("A sweep's champions are tested on a grid of conditions. Leave hydra/sweeper out.")
-    conditions = sweep.expand(composer, master)
-    twins = dict.fromkeys(tuple(_intact(condition)) for condition in conditions)
-
-    def jobs() -> Iterator[tuple[Recipe, DictConfig]]:
-        for source in sources:
-            own, seen = retest_composer(source), set()
-            for condition in (*conditions, *twins):
-                composed = own.compose([*master.hydra.overrides.hydra, *condition])
-                recipe = own.recipe(composed)
-                if (config := json.dumps(recipe.config, sort_keys=True)) not in seen:
-                    seen.add(config)
-                    recipe.overrides = [*source.overrides, *recipe.overrides]
-                    yield recipe, composed
-
-    return master, sweep.lay_out(master, jobs())
+    conditions = expand(composer, master)
+    conditions += map(list, dict.fromkeys(tuple(_intact(condition)) for condition in conditions))
+    composers: dict[str, Composer] = {}
+    recipes = []
+    for source in sources:
+        saved, seen = _only_testing(source), set()
+        # Seeds of one experiment share a composer, which is the slow part.
+        experiment = repr((saved.config | {"seed": None, "init": None}, saved.choices))
+        if experiment not in composers:
+            composers[experiment] = Composer(saved=saved, only_tests=True)
+        own = [f"seed={saved.config['seed']}", f"init={literal(saved.config['init'])}"]
+        for condition in conditions:
+            recipe = composers[experiment].job([*own, *condition])
+            if (config := repr(sorted(flatten(recipe.config)))) not in seen:
+                seen.add(config)
+                recipes.append(Recipe(recipe.config, [*source.overrides, *condition], recipe.choices))
+        check_count(len(recipes))
+    return master, checked(master, recipes, len(recipes))
 
 
 def _intact(condition: Sequence[str]) -> list[str]:
     """The same condition, with whatever lesion and control it names taken away."""
-    groups = [item.lstrip("+~").partition("=")[0].partition(".")[0] for item in condition]
+    groups = [key_of(item).partition(".")[0] for item in condition]
     return list(dict.fromkeys(_INTACT.get(group, item) for group, item in zip(groups, condition, strict=True)))

@@ -3,10 +3,12 @@
 import argparse
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from agentlab.cli.verbs import extending, reporting, running, watching
 from agentlab.cli.verbs.arguments import COMMON
+from agentlab.config.fields import as_path
 
 _MODULES: tuple[Any, ...] = (running, reporting, watching, extending)
 VERBS: dict[str, Callable[..., None]] = {
@@ -21,5 +23,5 @@ def verb_parser(verb: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"agentlab {verb}", description=function.__doc__)
     for parameter in list(inspect.signature(function).parameters)[1:]:
         flags, options = arguments[parameter]
-        parser.add_argument(*flags, **options)
+        parser.add_argument(*flags, **options | ({"type": as_path} if options.get("type") is Path else {}))
     return parser

@@ -13,6 +13,7 @@ from agentlab.runs.single import start_run
 
 
 def launch(composer: Composer, overrides: Sequence[str], multirun: bool, display: Display) -> None:
+    """Start the run or the sweep that the overrides describe, and show its results."""
     if multirun:
         show_sweep(commands.start_sweep(composer, overrides, display))
     else:

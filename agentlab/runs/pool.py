@@ -1,0 +1,53 @@
+"""Processes on this machine that take one job after another."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from pathlib import Path
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from agentlab.runs.worker import Worker, follow
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class Pool:
+    """Up to `size` processes. Each is an executor of its own, as one that loses a process kills all its others."""
+
+    def __init__(self, worker: Worker, size: int) -> None:
+        self._worker, self._size = worker, size
+        self._idle: list[Any] = []
+        self._busy: dict[Future[None], tuple[Any, Path]] = {}
+
+    def finish(self, folders: Sequence[Path], lost: Callable[[Path, str], None]) -> None:
+        """Run the jobs in order. `lost` is told of each whose process died, and why that may be."""
+        waiting = deque(folders)
+        while waiting or self._busy:
+            if self._worker.stop_file.exists():
+                waiting.clear()
+            while waiting and len(self._busy) < self._size:
+                executor = self._idle.pop() if self._idle else self._start()
+                try:
+                    self._busy[executor.submit(self._worker, waiting[0])] = executor, waiting[0]
+                except BrokenExecutor:  # it died between jobs
+                    continue
+                waiting.popleft()
+            for future in wait(self._busy, 0.5, FIRST_COMPLETED).done:
+                executor, folder = self._busy.pop(future)
+                if isinstance(future.exception(), BrokenExecutor):
+                    lost(folder, "Its process was killed, perhaps for lack of memory: try fewer hydra.launcher.n_jobs.")
+                else:
+                    self._idle.append(executor)
+                    future.result()
+
+    def close(self) -> None:
+        """End every process, without waiting for its job."""
+        for executor in (*self._idle, *(executor for executor, _ in self._busy.values())):
+            executor.shutdown(kill_workers=True)
+
+    def _start(self) -> Any:
+        limits = {name: os.environ.get(name, str(self._worker.cores)) for name in _THREAD_LIMITS}
+        return ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),), env=limits)
