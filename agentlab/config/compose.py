@@ -78,7 +78,7 @@ class Composer:
         rest = [item for item in overrides if item not in presets]
         with self.plain_errors(rest):
             composed = self.loader.load_configuration(self.name, rest, RunMode.MULTIRUN if multirun else RunMode.RUN)
-        with open_dict(composed.hydra) as node:
+        with open_dict(node := composed.hydra):
             for item in presets:
                 node.overrides.task.append(item)
                 node.runtime.choices[key_of(item)] = item.partition("=")[2]

@@ -84,7 +84,7 @@ class Loader(ConfigLoaderImpl):
             else:
                 self._apply_overrides_to_config([override], config)
 
-        with open_dict(config.hydra) as node:
+        with open_dict(node := config.hydra):
             for override in parsed:
                 node.overrides["hydra" if override.is_hydra_override() else "task"].append(override.input_line)
             node.runtime.choices.update(defaults.overrides.known_choices)

@@ -43,9 +43,8 @@ def _drop_other_learners_keys(node: Any, overrides: Sequence[str]) -> None:
 
 def _anchor_paths(config: Config) -> None:
     """Makes paths absolute, so that a run can be resumed from any folder."""
-    nodes = [(config, RunSettings)] + [
-        (node, registry().parts["affect"].get(key)) for key, node in config["affect"].items()
-    ]
+    nodes: list[tuple[Config, type[Settings] | None]] = [(config, RunSettings)]
+    nodes += [(node, registry().parts["affect"].get(key)) for key, node in config["affect"].items()]
     for kind, options in registry().parts.items():
         if kind != "affect" and isinstance(config.get(kind), dict):
             nodes.append((config[kind], options.get(config[kind].get("name"))))

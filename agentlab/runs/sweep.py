@@ -40,8 +40,12 @@ def plan(composer: Composer, master: DictConfig, jobs: Sequence[Sequence[str]]) 
 def start(master: DictConfig, jobs: dict[str, Recipe], watcher: Watcher) -> Path:
     """Run checked jobs as a new sweep. Returns its folder."""
     folder = claim_sweep(master, jobs)
-    watcher.opened(folder)
-    finish(master, folder, make_folders(folder), watcher)
+    try:
+        folders = make_folders(folder)
+    except KeyboardInterrupt:
+        watcher.opened(folder)  # so that the user is told what to resume
+        raise
+    finish(master, folder, folders, watcher)
     return folder
 
 
