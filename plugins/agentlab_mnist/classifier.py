@@ -12,7 +12,8 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from torch import Tensor, nn
 
 from agentlab import Array, Arrays, UserError, activity, available_cores, torch_device
-from agentlab_mnist.tasks import Images, Task
+from agentlab_mnist.images import Images
+from agentlab_mnist.tasks import Task
 
 _PREDICTED_AT_ONCE = 256
 

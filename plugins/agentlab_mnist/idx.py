@@ -12,7 +12,8 @@ from filelock import FileLock
 from agentlab import Array, UserError, activity
 
 NAMES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
-_MAX_BYTES = 2_000_000_000
+_MAX_BYTES, _PIECE = 2_000_000_000, 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def find_files(root: Path, torchvision_name: str) -> list[Path]:
@@ -29,6 +30,7 @@ def find_files(root: Path, torchvision_name: str) -> list[Path]:
 
 
 def download(folder: Path, mirrors: Sequence[str], checksums: Sequence[str]) -> list[Path]:
+    """The four files in `folder`, each fetched from the first mirror that has it with the right MD5 checksum."""
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
@@ -54,19 +56,27 @@ def download(folder: Path, mirrors: Sequence[str], checksums: Sequence[str]) -> 
 
 
 def read_idx(path: Path, dimensions: int) -> Array:
+    """The bytes of an IDX file of images (3 dimensions) or labels (1), in their shape."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with path.open("rb") as raw:
+            # By content, because a browser may unzip a download and leave its name.
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == _GZIP_MAGIC else raw
             header = file.read(4 + 4 * dimensions)
             if len(header) < 4 + 4 * dimensions or header[:4] != bytes([0, 0, 8, dimensions]):
                 raise ValueError(f"it is not an IDX file of {'images' if dimensions == 3 else 'labels'}")
             shape = np.frombuffer(header[4:], ">u4").tolist()
-            if math.prod(shape) > _MAX_BYTES:
-                raise ValueError("its header promises over 2 GB")
-            values = file.read(math.prod(shape) + 1)
-        if len(values) != math.prod(shape):
-            raise ValueError(f"its header promises {math.prod(shape):,} values, so it is cut off or has been added to")
+            size, values = math.prod(shape), bytearray()
+            if not 0 < size <= _MAX_BYTES:
+                raise ValueError(f"its header promises {'over 2 GB' if size else 'no values'}")
+            # In pieces, so that a wrong header costs no more memory than the file holds.
+            while len(values) <= size and (piece := file.read(_PIECE)):
+                values += piece
+        if len(values) != size:
+            raise ValueError(f"its header promises {size:,} values, so it is cut off or has been added to")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"Cannot read {path}: it is cut off or not gzip ({error}). Fetch it again.") from None
-    except ValueError as error:
+        raise UserError(f"Cannot read {path}: it is cut off or damaged ({error}). Fetch it again.") from None
+    except (ValueError, OSError) as error:
         raise UserError(f"Cannot read {path}: {error}. Fetch it again.") from None
+    except MemoryError:
+        raise UserError(f"Cannot read {path}: it does not fit in memory. Use fewer images.") from None
     return np.frombuffer(values, np.uint8).reshape(shape)

@@ -3,24 +3,23 @@
 import hashlib
 from abc import abstractmethod
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from agentlab import Array, Part, UserError, cache_folder, read_arrays
+from agentlab import Part, UserError, cache_folder
 from agentlab_mnist import idx
+from agentlab_mnist.images import Images, checked, read_npz
 
-_FEWEST_IMAGES, _WIDEST_IMAGE, _MOST_CLASSES = 14, 256, 1000
 _HELD_OUT = 7  # one image in this many, as in MNIST, where the data has no test set of its own
-
-
-class Images(NamedTuple):
-    images: Array
-    labels: Array
+_Filters = Annotated[int, Field(ge=1, le=1024)]
+_MNIST_SHA256 = "06b0d1f124c4e5fa796686ade41a9b778edacc8622f2195a352ef479ad44fc16"  # of the pixels and labels
 
 
 class Task(Part):
+    """A set of labelled images, and the classifier that is trained on them. Subclass it to add a data set."""
+
     kind = "task"
 
     seed: int = Field(0, ge=0, lt=2**32, description="for the classifier and the wrong labels, apart from the agents'")
@@ -29,7 +28,7 @@ class Task(Part):
     epochs: int = Field(50, ge=1, le=10_000)
     batch: int = Field(128, ge=1)
     learning_rate: float = Field(0.001, gt=0)
-    filters: tuple[int, int] = Field((32, 64), description="of the two convolutions")
+    filters: tuple[_Filters, _Filters] = Field((32, 64), description="of the two convolutions")
     kernel: int = Field(3, ge=1, le=15)
     dropout: float = Field(0.5, ge=0, lt=1)
     hidden: int = Field(128, ge=1, le=8192)
@@ -42,32 +41,18 @@ class Task(Part):
     def load(self, files: list[Path]) -> tuple[Images, Images]:
         """The training and the test images."""
 
+    def is_the_papers(self, train: Images, test: Images) -> bool:
+        """Whether what `load` gave is MNIST itself. Other data comes in files of the same names."""
+        return False
+
     def hold_out(self, data: Images, test: Images | None = None) -> tuple[Images, Images]:
-        """Shuffled first, because a file may well be sorted by class."""
+        """The training and test images, with a seventh held out if there is no `test`.
+
+        They are shuffled first, because a file may well be sorted by class.
+        """
         order = np.random.default_rng(self.seed).permutation(len(data.labels))
         held, kept = np.split(order, [0 if test else len(order) // _HELD_OUT])
         return Images(data.images[kept], data.labels[kept]), test or Images(data.images[held], data.labels[held])
-
-
-def _checked(images: Array, labels: Array, source: object, like: Images | None = None) -> Images:
-    if labels.shape[1:] == (1,):
-        labels = labels[:, 0]
-    problem = None
-    if labels.ndim != 1 or images.ndim not in (3, 4) or len(images) != len(labels):
-        problem = f"images of shape {images.shape} do not match labels of shape {labels.shape}"
-    elif like and images.shape[1:] != like.images.shape[1:]:
-        problem = f"the test images are {images.shape[1:]}, and the others {like.images.shape[1:]}"
-    elif not 4 <= min(images.shape[1:3]) <= max(images.shape[1:3]) <= _WIDEST_IMAGE or images.shape[3:] > (4,):
-        problem = f"an image of {images.shape[1:]} must be 4 to {_WIDEST_IMAGE} pixels a side, with 4 channels at most"
-    elif images.dtype.kind not in "buif" or not np.isfinite(images).all():
-        problem = "the images are not all finite numbers"
-    elif len(labels) < (1 if like else _FEWEST_IMAGES) or not (like or 2 <= len(np.unique(labels)) <= _MOST_CLASSES):
-        problem = f"it takes at least {_FEWEST_IMAGES} images, of 2 to {_MOST_CLASSES} classes"
-    if problem:
-        raise UserError(
-            f"{source}: {problem}. Give images as (count, height, width[, channels]) and labels as (count,)."
-        )
-    return Images(images, labels)
 
 
 class Mnist(Task):
@@ -75,6 +60,10 @@ class Mnist(Task):
 
     option = "mnist"
     folder_name: ClassVar[str] = "MNIST"
+    first_labels: ClassVar[tuple[tuple[int, ...], ...]] = (
+        (5, 0, 4, 1, 9, 2, 1, 3, 1, 4),
+        (7, 2, 1, 0, 4, 1, 4, 9, 5, 9),
+    )
     checksums: ClassVar[tuple[str, ...]] = (
         "f68b3c2dcbeaaa9fbdd348bbdeb94873",
         "d53e105ee54ea40749a09fcbcd1e9432",
@@ -93,17 +82,29 @@ class Mnist(Task):
             return idx.download(cache_folder("data", self.option), self.mirrors, self.checksums)
         files = idx.find_files(self.data, self.folder_name)
         # The data sets share their file names, so one is easily taken for the other.
-        known = {checksum: task.option for task in (Mnist, FashionMnist) for checksum in task.checksums}
-        for path in files:
-            owner = known.get(hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest(), self.option)
-            if owner != self.option:
-                raise UserError(f"{path} belongs to {owner}, not {self.option}. Use task={owner}, or another folder.")
+        for other in (Mnist, FashionMnist):
+            if other.option != self.option and (foreign := other.own_files(files)):
+                raise UserError(
+                    f"{foreign[0]} belongs to {other.option}, not {self.option}. "
+                    f"Use task={other.option}, or another folder."
+                )
         return files
+
+    @classmethod
+    def own_files(cls, files: list[Path]) -> list[Path]:
+        """Which of the four files are this data set's: by checksum as downloaded, and by their labels in any form."""
+        checksums = {path: hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() for path in files}
+        return [path for path in files if checksums[path] in cls.checksums] or [
+            path for path in files[1::2] if tuple(idx.read_idx(path, 1)[:10]) in cls.first_labels
+        ]
+
+    def is_the_papers(self, train: Images, test: Images) -> bool:
+        return hashlib.sha256(b"".join(values.tobytes() for values in (*train, *test))).hexdigest() == _MNIST_SHA256
 
     def load(self, files: list[Path]) -> tuple[Images, Images]:
         images, labels, test_images, test_labels = map(idx.read_idx, files, (3, 1, 3, 1))
-        train = _checked(images, labels, f"{files[0]} and {files[1].name}")
-        return train, _checked(test_images, test_labels, f"{files[2]} and {files[3].name}", train)
+        train = checked(images, labels, f"{files[0]} and {files[1].name}")
+        return train, checked(test_images, test_labels, f"{files[2]} and {files[3].name}", train)
 
 
 class FashionMnist(Mnist):
@@ -111,6 +112,7 @@ class FashionMnist(Mnist):
 
     option = "fashion_mnist"
     folder_name = "FashionMNIST"
+    first_labels = ((9, 0, 0, 3, 0, 2, 7, 2, 5, 5), (9, 2, 1, 1, 6, 1, 4, 6, 5, 7))
     checksums = (
         "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
         "25c81989df183df01b3e8a0aad5dffbe",
@@ -142,7 +144,7 @@ class Digits(Task):
 
 
 class OwnImages(Task):
-    """Your own .npz of `images` and `labels`, and optionally `test_images` and `test_labels`."""
+    """Your own .npz of `images` and `labels`, or one laid out as Keras's or MedMNIST's are."""
 
     option = "npz"
 
@@ -154,13 +156,4 @@ class OwnImages(Task):
         return [self.data]
 
     def load(self, files: list[Path]) -> tuple[Images, Images]:
-        arrays = {name.lower(): values for name, values in read_arrays(self.data).items()}
-        has_test = bool({"test_images", "test_labels"} & arrays.keys())
-        if missing := {"images", "labels", *("test_images", "test_labels") * has_test} - arrays.keys():
-            raise UserError(
-                f"{self.data} has no {' or '.join(sorted(missing))}, only {', '.join(arrays)}. Rename them."
-            )
-        data = _checked(arrays["images"], arrays["labels"], self.data)
-        return self.hold_out(
-            data, _checked(arrays["test_images"], arrays["test_labels"], self.data, data) if has_test else None
-        )
+        return self.hold_out(*read_npz(self.data))
