@@ -1,7 +1,5 @@
 """The DDPG cohort and the classifier, against their peers."""
 
-import time
-
 import numpy as np
 import torch
 from torch import nn
@@ -9,31 +7,48 @@ from torch import nn
 import agentlab
 import sb3_peer
 from agentlab import Table
+from agentlab_ddpg.machine import this_machine
 from agentlab_mnist import classifier
 from agentlab_mnist.tasks import Mnist
-from timing import blas_note, fastest
+from timing import fastest
 
-EPISODES = 100
+EPISODES, STEPS_IN_EACH = 100, 20
 
 
-def _seconds_per_agent(agents):
-    lab = agentlab.compose("+experiment=exploration", "task=digits", f"agents={agents}")
-    training, episodes = lab.learner.start(lab, None), 5 if agents > 1 else 50
-    training.step(0)
-    began = time.perf_counter()
-    for episode in range(episodes):
-        training.step(episode + 1)
-    return (time.perf_counter() - began) / episodes * EPISODES / agents
+def _training(agents, episodes):
+    """A function that trains a new cohort, with the task, the feelings and the statistics of a real run."""
+    lab = agentlab.compose("+experiment=exploration", "task=digits", f"agents={agents}", "device=cpu")
+
+    def train():
+        training = lab.learner.start(lab, None)
+        for episode in range(episodes):
+            training.step(episode)
+
+    return train
 
 
 def cohort():
-    ours = [_seconds_per_agent(agents) for agents in (250, 1)]
+    """Prefix NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma to hold ours and XLA's own code to AVX2."""
+    import jax_ddpg_peer
+
+    rows, cores = [], jax_ddpg_peer.CORES
+    for agents, episodes in ((250 // cores * cores, 20), (16 * cores, EPISODES), (1, EPISODES)):
+        peers = jax_ddpg_peer.trainings(agents, episodes * STEPS_IN_EACH)
+        ours, *theirs = np.array(fastest(_training(agents, episodes), *peers, repeats=2)) * EPISODES / episodes / agents
+        rows.append([agents, ours, min(theirs), min(theirs) / ours])
+    machine = this_machine()
+    note = f"{cores} cores, as {machine.cpu} with {machine.lanes} lanes. JAX's time is the better of vmap and lax.map."
+    return Table("DDPG, seconds an agent for 2,000 steps", ["agents", "ours", "JAX", "times faster"], rows, note)
+
+
+def cohort_against_sb3():
+    """Stable-Baselines3 is the usual choice, but a far weaker peer."""
+    ours = [fastest(_training(agents, EPISODES), repeats=1)[0] / agents for agents in (64, 1)]
     rows = [
         [label, mine, theirs, theirs / mine]
-        for label, mine, theirs in zip(("250 agents", "one agent"), ours, sb3_peer.seconds_per_agent(), strict=True)
+        for label, mine, theirs in zip(("64 agents", "one agent"), ours, sb3_peer.seconds_per_agent(), strict=True)
     ]
-    columns = ["", "ours", "Stable-Baselines3", "times faster"]
-    return Table("DDPG, seconds an agent for 2,000 steps", columns, rows, blas_note())
+    return Table("DDPG, seconds an agent for 2,000 steps", ["", "ours", "Stable-Baselines3", "times faster"], rows)
 
 
 def training():

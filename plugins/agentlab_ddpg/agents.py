@@ -2,46 +2,46 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-
-import torch
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentlab import Array, Arrays, Lab
-from agentlab_ddpg.batched import Batched
 from agentlab_ddpg.compiled import Compiled
-from agentlab_ddpg.plan import STATE
+from agentlab_ddpg.plan import Runner
 from agentlab_ddpg.settings import Ddpg
 from agentlab_ddpg.update import plan_action, plan_update
 
+if TYPE_CHECKING:
+    import torch
+
+    from agentlab_ddpg.batched import Batched
+
 
 class Agents(NamedTuple):
-    """A group of agents. Only those listed as `live` act or learn."""
+    """A group of agents. `act` turns states of (agent, input) into outputs. Only those in the mask `live` count."""
 
-    networks: "Networks"
-    state: dict[str, Any]
-
-    def act(self, states: Array, live: Array) -> Array:
-        return self.networks.action(self.state, states.copy(order="C"), live)
+    act: Runner
+    learn: Runner
 
     def update(self, transitions: Array, live: Array) -> Array:
         """Learn from (agent, sample, column). Returns each critic's loss."""
-        gradient = self.networks.update(self.state, transitions.mT.copy(order="C"), live)
-        return ((gradient * (gradient.shape[1] / 2)) ** 2).mean(1)
+        return self.learn(transitions, live)[:, 0] * (transitions.shape[1] / 4)
 
 
 class Networks:
-    def __init__(self, settings: Ddpg, lab: Lab, device: torch.device | None) -> None:
-        """Without a torch device, the compiled kernel does the work."""
-        self._device, runner = device, Batched if device else Compiled
-        self.action, self.update = runner(plan_action(lab)), runner(plan_update(settings, lab))
+    """The actor's and the critic's arithmetic: in torch on a `device`, or without one as compiled code."""
+
+    def __init__(self, settings: Ddpg, lab: Lab, device: "torch.device | None") -> None:
+        plans = plan_action(lab), plan_update(settings, lab)
+        self._plans: Compiled | Batched
+        if device is None:
+            self._plans = Compiled(plans)
+        else:
+            from agentlab_ddpg import batched
+
+            self._plans = batched.Batched(plans, device)
 
     @contextmanager
     def of(self, own: Arrays) -> Iterator[Agents]:
         """The agents of some rows of the training state, which have changed by the end."""
-        if not self._device:
-            yield Agents(self, own)
-            return
-        tensors = {name: torch.tensor(own[name], device=self._device) for name in STATE}
-        yield Agents(self, tensors)
-        for name, tensor in tensors.items():
-            own[name][:] = tensor.cpu().numpy()
+        with self._plans.on(own) as runners:
+            yield Agents(*runners)

@@ -1,5 +1,8 @@
 """One episode of a group of agents: act, remember, update."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from agentlab import TRACE, Array, Arrays, Cohort, Lab
@@ -9,47 +12,66 @@ from agentlab_ddpg.settings import Ddpg
 _STEPS_DRAWN_AT_ONCE = 32
 
 
+class _Draws(NamedTuple):
+    """For one step, and each agent. Rows count through all the group's replays."""
+
+    kick: Array
+    written_row: Array
+    sampled_rows: Array
+
+
+def _draws(settings: Ddpg, rngs: Sequence[np.random.Generator], own: Arrays, max_steps: int) -> Iterator[_Draws]:
+    """Many steps' worth at once, which works because an agent that is live at a step was so at each before it."""
+    (agents, capacity, _), steps = own["replay"].shape, min(_STEPS_DRAWN_AT_ONCE, max_steps)
+    kicks = np.empty((agents, _STEPS_DRAWN_AT_ONCE, own["noise"].shape[1]))
+    picks, first_row = np.empty((agents, steps, settings.batch)), np.arange(agents)[:, None] * capacity
+    while True:
+        for rng, own_kicks, own_picks in zip(rngs, kicks, picks, strict=True):
+            rng.standard_normal(out=own_kicks)
+            rng.random(out=own_picks)
+        kicks *= settings.noise_sigma * settings.noise_dt**0.5
+        stored = own["stored"][:, None] + np.arange(steps)
+        picks *= np.minimum(stored + 1.0, capacity)[..., None]
+        sampled = picks.astype(np.intp)
+        sampled += first_row[..., None]
+        yield from map(_Draws, *(values.swapaxes(0, 1) for values in (kicks, first_row + stored % capacity, sampled)))
+
+
 def play(settings: Ddpg, lab: Lab, cohort: Cohort, agents: Agents, own: Arrays, episode: int) -> Arrays:
     """Changes `own`, the group's rows of the training state, in place. Returns numbers for each agent."""
-    rngs = [lab.rng("ddpg", agent, episode) for agent in cohort.agents]
-    noise, replay, stored, rows = own["noise"], own["replay"], own["stored"], np.arange(len(rngs))
-    trace: dict[str, list[Array]] = {name: [] for name in (*TRACE, "running")}
-    losses = []
+    draws = _draws(
+        settings, [lab.rng("ddpg", agent, episode) for agent in cohort.agents], own, lab.environment.max_steps
+    )
+    noise, replay = own["noise"], own["replay"].reshape(-1, own["replay"].shape[2])
+    trace: dict[str, list[Array]] = {name: [] for name in TRACE}
+    running, losses = [], []
 
     cohort["lifetime_rows"] = own["traits"]
     cohort.begin(episode)
     cohort.perceive()
-    states, step = cohort["inputs"], 0
-    while (running := cohort["running"] > 0).any():
-        live, turn = np.flatnonzero(running), step % _STEPS_DRAWN_AT_ONCE
-        if not turn:
-            kicks = np.stack([rng.standard_normal((_STEPS_DRAWN_AT_ONCE, noise.shape[1])) for rng in rngs], 1)
-            picks = np.stack([rng.random((_STEPS_DRAWN_AT_ONCE, settings.batch)) for rng in rngs], 1)
-        drift = (
-            settings.noise_sigma * settings.noise_dt**0.5 * kicks[turn]
-            - settings.noise_theta * settings.noise_dt * noise
-        )
-        noise[live] += drift[live]
-        cohort["outputs"] = (agents.act(states, live) + noise).clip(0, 1)
+    states, live = cohort["inputs"], cohort["running"] > 0
+    while count := np.count_nonzero(live):
+        draw, rows = next(draws), live if count < len(live) else slice(None)  # a slice is much quicker
+        noise[rows] += (draw.kick - settings.noise_theta * settings.noise_dt * noise)[rows]
+        cohort["outputs"] = np.minimum(np.maximum(agents.act(states, live) + noise, 0), 1)
         cohort.respond()
         for name, values in trace.items():
-            values.append(running if name == "running" else cohort[name])
+            values.append(cohort[name])
 
         # A truncated trial would have gone on, so its last step still looks ahead.
-        goes_on = 1 - cohort["terminated"]
+        outcome = trace["outputs"][-1], trace["reward"][-1][:, None], 1 - cohort["terminated"][:, None]
         cohort.perceive()
         following = cohort["inputs"]
-        transitions = np.column_stack([states, trace["outputs"][-1], trace["reward"][-1], goes_on, following])
-        replay[live, stored[live] % replay.shape[1]] = transitions[live]
-        stored[live] += 1
-        chosen = (picks[turn] * np.minimum(stored, replay.shape[1])[:, None]).astype(np.intp)
-        samples = replay.reshape(-1, replay.shape[2]).take(chosen + rows[:, None] * replay.shape[1], axis=0)
-        losses.append(agents.update(samples, live))
-        ended = running & (cohort["running"] == 0)
-        if ended.any():
+        replay[draw.written_row[rows]] = np.concatenate([states, *outcome, following], axis=1)[rows]
+        own["stored"] += live
+        losses.append(agents.update(replay.take(draw.sampled_rows, axis=0), live))
+        running.append(live)
+        states, live = following, cohort["running"] > 0
+        if np.count_nonzero(live) < count:
+            ended = running[-1] & ~live
             own["traits"][ended] = cohort["lifetime_rows"][ended]
-        states, step = following, step + 1
 
-    stacked = {name: np.stack(values) for name, values in trace.items()}
-    loss = np.mean(losses, 0, where=stacked["running"])
+    stacked = {name: np.array(values) for name, values in (trace | {"running": running}).items()}
+    # In order, since NumPy's sum would round differently for a group of one.
+    loss = np.where(stacked["running"], losses, 0).cumsum(0)[-1] / stacked["running"].sum(0)
     return {"reward": cohort["shaped"], "critic_loss": loss} | lab.environment.episode_statistics(lab.wiring, stacked)

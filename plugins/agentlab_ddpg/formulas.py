@@ -1,45 +1,43 @@
-"""DDPG's element-wise arithmetic. It runs on single numbers in `compiled.py`, and on tensors in `batched.py`."""
+"""DDPG's element-wise arithmetic, written once for torch's tensors and for the `Lanes` of compiled code."""
 
-import numpy as np
-from numba.extending import register_jitable
+from collections.abc import Sequence
+from typing import Any
 
-from agentlab import Array
-from agentlab_ddpg.plan import Activation
+Numbers = Any  # a tensor or `Lanes`, which share their operators and the methods used here
 
-# As float32, or numba would compute in float64.
-_HALF, _EPSILON, _NEGLIGIBLE = np.float32(0.5), np.float32(1e-8), np.float32(1e-30)
-_BETA1, _BETA2 = 0.9, 0.999
-_SHARE1, _SHARE2 = np.float32(1 - _BETA1), np.float32(1 - _BETA2)
+_BETA1, _BETA2, _EPSILON, _NEGLIGIBLE = 0.9, 0.999, 1e-8, 1e-30
 
 
-@register_jitable
-def through_activation(activation: int, gradient: Array, out: Array) -> Array:
+def activate(activation: str, drive: Numbers) -> Numbers:
+    """A layer's output."""
+    return drive if activation == "identity" else getattr(drive, activation.replace("logistic", "sigmoid"))()
+
+
+def through_activation(activation: str, gradient: Numbers, out: Numbers) -> Numbers:
     """The gradient before an activation, from the one after it and its output."""
-    if activation == Activation.RELU:
-        return gradient * (out > 0)
-    if activation == Activation.LOGISTIC:
+    if activation == "relu":
+        return gradient.where(out > 0, 0)
+    if activation == "logistic":
         return gradient * (out - out * out)
-    return gradient - gradient * out * out if activation == Activation.TANH else gradient
+    return gradient - gradient * out * out if activation == "tanh" else gradient
 
 
-@register_jitable
-def value_error(value: Array, later: Array, reward: Array, goes_on: Array, discount: float) -> Array:
+def value_error(value: Numbers, later: Numbers, reward: Numbers, goes_on: Numbers, discount: Numbers) -> Numbers:
+    """How far the critic's value is above the reward plus the discounted value of what follows."""
     return value - (reward + goes_on * later * discount)
 
 
-@register_jitable
-def adam_factors(steps: Array, rate: float) -> tuple[Array, Array]:
+def adam_factors(steps: Numbers, rate: Numbers) -> tuple[Numbers, Numbers]:
     """For the momentum and the variance, at this count of steps."""
     return rate / (1 - _BETA1**steps), 1 / (1 - _BETA2**steps)
 
 
-@register_jitable
-def adam(fields: tuple[Array, ...], gradient: Array, factors: tuple[Array, Array], tau: float) -> tuple[Array, ...]:
+def adam(fields: Sequence[Numbers], gradient: Numbers, factors: Sequence[Numbers], tau: Numbers) -> list[Numbers]:
     """One step of weights, target, momentum and variance."""
     weight, target, momentum, variance = fields
-    momentum = momentum + (gradient - momentum) * _SHARE1
-    variance = variance + (gradient * gradient - variance) * _SHARE2
-    weight = weight - momentum * factors[0] / ((variance * factors[1]) ** _HALF + _EPSILON)
+    momentum = momentum + (gradient - momentum) * (1 - _BETA1)
+    variance = variance + (gradient * gradient - variance) * (1 - _BETA2)
+    weight = weight - momentum * factors[0] / ((variance * factors[1]).sqrt() + _EPSILON)
     # A dead unit's moments would decay into denormal numbers, which are slow.
-    moments = momentum * (abs(momentum) > _NEGLIGIBLE), variance * (variance > _NEGLIGIBLE)
-    return weight, target + (weight - target) * tau, *moments
+    moments = momentum.where(momentum.abs() > _NEGLIGIBLE, 0), variance.where(variance > _NEGLIGIBLE, 0)
+    return [weight, target + (weight - target) * tau, *moments]

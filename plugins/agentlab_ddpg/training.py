@@ -3,17 +3,21 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from agentlab import Array, Arrays, Lab, Training, Weights, count_weights, split_weights, torch_device
 from agentlab_ddpg.agents import Networks
 from agentlab_ddpg.episode import play
 from agentlab_ddpg.settings import Ddpg
 
-# Enough to outweigh Python's share, few enough to fill many cores. Fixed, so that results do not depend on threads.
-_AGENTS_IN_A_GROUP = 32
+if TYPE_CHECKING:
+    import torch
+
+# A group is large enough to outweigh Python's share of a step, and small enough to stay in the CPU's cache. Its size
+# follows from the count of agents alone, so that results cannot depend on threads.
+_SMALLEST_GROUP, _LARGEST_GROUP, _GROUPS_WANTED = 8, 32, 4
 _HISTORY = "history."
 
 
@@ -28,12 +32,18 @@ def _glorot(lab: Lab, name: str, layout: Sequence[Weights], ranges: dict[str, fl
     )
 
 
+def _accelerator(name: str) -> "torch.device | None":
+    """None for the CPU. If that was asked for by name, torch is never loaded."""
+    return None if name == "cpu" or (device := torch_device(name)).type == "cpu" else device
+
+
 class CohortTraining(Training):
+    """A step is one episode of every agent. `initial` holds the first actors: one for each agent, or one for all."""
+
     def __init__(self, settings: Ddpg, lab: Lab, initial: Array | None) -> None:
-        self.settings, self.lab, device = settings, lab, torch_device(lab.settings.device)
-        on_cpu = device.type == "cpu"
-        self.networks = Networks(settings, lab, None if on_cpu else device)
-        size = _AGENTS_IN_A_GROUP if on_cpu else lab.agents
+        self.settings, self.lab, device = settings, lab, _accelerator(lab.settings.device)
+        self.networks = Networks(settings, lab, device)
+        size = lab.agents if device else min(max(-(-lab.agents // _GROUPS_WANTED), _SMALLEST_GROUP), _LARGEST_GROUP)
         self.groups = [slice(first, first + size) for first in range(0, lab.agents, size)]
         self.cohorts = [lab.cohort(range(lab.agents)[group]) for group in self.groups]
 
@@ -51,7 +61,7 @@ class CohortTraining(Training):
             self.arrays |= {f"{name}.weights": weights, f"{name}.target": weights.copy()}
             self.arrays |= {f"{name}.{moment}": np.zeros_like(weights) for moment in ("momentum", "variance")}
             self.arrays[f"{name}.steps"] = np.zeros(lab.agents, np.float32)
-        self.pool, self.libraries = ThreadPoolExecutor(lab.threads), ThreadpoolController()
+        self.pool = ThreadPoolExecutor(lab.threads) if min(lab.threads, len(self.groups)) > 1 else None
         self.episodes: dict[str, list[Array]] = {}
 
     def step(self, index: int) -> dict[str, float]:
@@ -61,8 +71,7 @@ class CohortTraining(Training):
             with self.networks.of(own) as agents, np.errstate(over="ignore", invalid="ignore"):
                 return play(self.settings, self.lab, self.cohorts[number], agents, own, index)
 
-        with self.libraries.limit(limits=1, user_api="blas"):
-            results = list(self.pool.map(work, range(len(self.groups))))
+        results = list((self.pool.map if self.pool else map)(work, range(len(self.groups))))
         numbers = {name: np.concatenate([result[name] for result in results]).astype(np.float32) for name in results[0]}
         for name, values in numbers.items():
             self.episodes.setdefault(name, []).append(values)

@@ -4,20 +4,20 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agentlab import Lab, Weights, count_weights
-from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack
+from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack, Values
 from agentlab_ddpg.settings import Ddpg
 
 
 class Passed(NamedTuple):
     """The activations of the critic's three stacks."""
 
-    state: list[Matrix]
-    action: list[Matrix]
-    joint: list[Matrix]
+    state: list[Values]
+    action: list[Values]
+    joint: list[Values]
 
 
 def _blocks(space: str, layout: Collection[Weights]) -> dict[str, Matrix]:
-    return Matrix(space, 0, count_weights(layout), 1).blocks(layout)
+    return Matrix(space, 0, count_weights(layout), 1, 1).blocks(layout)
 
 
 def _actor(plan: Plan, lab: Lab, field: str) -> Stack:
@@ -25,6 +25,8 @@ def _actor(plan: Plan, lab: Lab, field: str) -> Stack:
 
 
 class Critic:
+    """Adds the critic's passes to a plan. `field` chooses between its `weights` and its `target`."""
+
     def __init__(self, plan: Plan, settings: Ddpg, lab: Lab, field: str) -> None:
         self._plan, (self.layout, stacks) = plan, settings.critic(lab)
         blocks = _blocks(f"critic.{field}", self.layout)
@@ -34,56 +36,67 @@ class Critic:
             [len(lab.wiring.outputs), *settings.action_widths][-1],
         )
 
-    def forward(self, states: Matrix, actions: Matrix) -> Passed:
-        joined, value = (self._plan.matrix(rows, states.columns) for rows in (sum(self._widths), 1))
+    def forward(self, states: Values, actions: Values, value: Matrix) -> Passed:
+        """Writes each sample's `value`."""
+        joined = self._plan.matrix(sum(self._widths), value.columns)
         for_state, for_action = joined.split(*self._widths)
         branches = self.state.forward(states, for_state), self.action.forward(actions, for_action)
-        return Passed(*branches, self.joint.forward(joined, value))
+        return Passed(*branches, self.joint.forward(Values(joined), value))
 
-    def backward(self, passed: Passed, gradient: Matrix, into: dict[str, Matrix] | None) -> Matrix:
-        """Either fills `into` with the weights' gradients, or returns the actions' gradient."""
-        for_state, for_action = self.joint.backward(passed.joint, gradient, into, True).split(*self._widths)
-        if into:
-            self.state.backward(passed.state, for_state, into, False)
-        return self.action.backward(passed.action, for_action, into, not into)
+    def weights_gradient(self, passed: Passed, gradient: Matrix, into: dict[str, Matrix]) -> None:
+        """From the values' gradient, fills `into`."""
+        joint = self.joint.backward(passed.joint, gradient, into)
+        for stack, own, skipped in ((self.state, passed.state, 0), (self.action, passed.action, self._widths[0])):
+            if stack.layers:
+                stack.backward(own, self.joint.below(joint, own[-1], skipped=skipped), into)
+
+    def actor_gradient(self, passed: Passed, gradient: Matrix) -> Matrix:
+        """From the values' gradient, that of the actor's last layer."""
+        joint = self.joint.backward(passed.joint, gradient, None)
+        branch = self.joint.below(joint, passed.action[-1], skipped=self._widths[0])
+        return self.action.below(self.action.backward(passed.action, branch, None), passed.action[0])
 
 
 def plan_action(lab: Lab) -> Plan:
     """Given a state, the result is the actor's outputs."""
     plan = Plan()
     state = plan.matrix(len(lab.wiring.inputs), 1, "given")
-    _actor(plan, lab, "weights").forward(state, plan.matrix(len(lab.wiring.outputs), 1, "result"))
+    _actor(plan, lab, "weights").forward(Values(state), plan.matrix(len(lab.wiring.outputs), 1, "result"))
     return plan
 
 
 def plan_update(settings: Ddpg, lab: Lab) -> Plan:
-    """Given replay rows as (column, sample), the result is the gradient of the critic's loss in its values."""
+    """Given rows of the replay, the result is the sum of squares of the critic's loss's gradient in its values."""
     plan, samples, inputs, outputs = Plan(), settings.batch, len(lab.wiring.inputs), len(lab.wiring.outputs)
-    states, actions, rewards, goes_on, following = (
-        plan.matrix(rows, samples, "given") for rows in (inputs, outputs, 1, 1, inputs)
-    )
+    given = plan.matrix(samples, settings.replay_shape(lab)[2], "given")
+    columns = plan.matrix(given.columns, samples)
+    plan.add(Op.COPY, columns, given.transposed)
+    states, actions, rewards, goes_on, following = map(Values, columns.split(inputs, outputs, 1, 1, inputs))
     actor, target_actor = (_actor(plan, lab, field) for field in ("weights", "target"))
     critic, target_critic = (Critic(plan, settings, lab, field) for field in ("weights", "target"))
+    value, later, error, chosen = (plan.matrix(rows, samples) for rows in (1, 1, 1, outputs))
 
     def descend(network: str, gradient: Matrix, rate: float) -> None:
         fields = (
-            Matrix(f"{network}.{field}", 0, 1 if field == "steps" else gradient.rows, 1) for field in NETWORK_FIELDS
+            Matrix(f"{network}.{field}", 0, 1 if field == "steps" else gradient.rows, 1, 1) for field in NETWORK_FIELDS
         )
         plan.add(Op.DESCEND, *fields, gradient, numbers=(rate, settings.tau))
 
-    later = target_critic.forward(following, target_actor.forward(following, plan.matrix(outputs, samples))[-1])
-    passed, error = critic.forward(states, actions), plan.matrix(1, samples, "result")
-    plan.add(
-        Op.ERROR, error, passed.joint[-1], later.joint[-1], rewards, goes_on, numbers=(settings.gamma, 2 / samples)
-    )
-    gradient = plan.matrix(count_weights(critic.layout), 1)
-    critic.backward(passed, error, gradient.blocks(critic.layout))
-    descend("critic", gradient, settings.critic_rate)
+    with plan.temporary():
+        target_critic.forward(following, target_actor.forward(following, chosen)[-1], later)
 
-    chosen, uphill = actor.forward(states, plan.matrix(outputs, samples)), plan.matrix(1, samples)
-    plan.add(Op.FILL, uphill, numbers=(-1 / samples, 0))
-    for_actions = critic.backward(critic.forward(states, chosen[-1]), uphill, None)
+    with plan.temporary():
+        passed = critic.forward(states, actions, value)
+        plan.add(Op.ERROR, error, value, later, rewards.matrix, goes_on.matrix, numbers=(settings.gamma, 2 / samples))
+        plan.add(Op.PRODUCT, plan.matrix(1, 1, "result"), error, error.transposed)
+        gradient = plan.matrix(count_weights(critic.layout), 1)
+        critic.weights_gradient(passed, error, gradient.blocks(critic.layout))
+        descend("critic", gradient, settings.critic_rate)
+
+    acted = actor.forward(states, chosen)
+    plan.add(Op.FILL, error, numbers=(-1 / samples, 0))  # the actor climbs the mean value
+    uphill = critic.actor_gradient(critic.forward(states, acted[-1], value), error)
     gradient = plan.matrix(lab.wiring.weight_count, 1)
-    actor.backward(chosen, for_actions, gradient.blocks(lab.wiring.weights.values()), False)
+    actor.backward(acted, uphill, gradient.blocks(lab.wiring.weights.values()))
     descend("actor", gradient, settings.actor_rate)
     return plan

@@ -1,5 +1,6 @@
 import copy
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,10 @@ import torch
 from torch import nn
 
 import agentlab
-from agentlab_ddpg.agents import Networks
+from agentlab.ops import uniform
+from agentlab_ddpg import compiled
+from agentlab_ddpg.agents import Agents, Networks
+from agentlab_ddpg.machine import this_machine
 from support import EXPLORATION, assert_same_run, refusal, run_in
 
 RAGGED = ("+experiment=fear", "arch=ann", "learner=ddpg", "environment.steps=30", "learner.episodes=2")
@@ -89,7 +93,21 @@ class PlainAgent:
 )
 @pytest.mark.parametrize("device", [None, torch.device("cpu")], ids=["compiled", "torch"])
 def test_a_cohort_update_equals_a_plain_one(overrides, device):
-    lab = agentlab.compose(*overrides, "engine=numpy")
+    assert_equal_to_plain_agents(overrides, device)
+
+
+@pytest.mark.parametrize("features", ["+avx2,+fma", ""], ids=["avx2", "four lanes"])
+def test_narrower_instruction_sets_give_the_same_update(features, monkeypatch):
+    own = this_machine()
+    if features and not set(features.split(",")) <= set(own.features.split(",")):
+        pytest.skip("this CPU has no AVX2")
+    monkeypatch.setattr(compiled, "this_machine", lambda: own._replace(cpu="generic", features=features))
+    odd = ("controller.activation=logistic", "controller.hidden=11", "learner.joint_widths=[23,7]", "learner.batch=77")
+    assert_equal_to_plain_agents((*EXPLORATION, *odd), None)
+
+
+def assert_equal_to_plain_agents(overrides, device):
+    lab = agentlab.compose(*overrides, "engine=python")
     state, rng = lab.learner.start(lab, None).state(), np.random.default_rng(0)
     plain = [
         PlainAgent(lab, *(torch.from_numpy(state[f"{name}.weights"][k]) for name in ("actor", "critic")))
@@ -98,8 +116,8 @@ def test_a_cohort_update_equals_a_plain_one(overrides, device):
     with Networks(lab.learner, lab, device).of(state) as agents:
         for live in ([0, 1, 2], [0, 1, 2], [0, 2], [0, 1, 2], [0, 1, 2]):
             transitions = rng.random((3, lab.learner.batch, sum(plain[0].widths)), np.float32)
-            losses, seen = agents.update(transitions, np.array(live)), transitions[:, 0, : plain[0].widths[0]]
-            actions = agents.act(seen, np.array(live))
+            mask, seen = np.isin(range(3), live), transitions[:, 0, : plain[0].widths[0]]
+            losses, actions = agents.update(transitions, mask), agents.act(seen, mask)
             for k in live:
                 plain[k].update(torch.from_numpy(transitions[k]))
                 assert losses[k] == pytest.approx(plain[k].critic_loss, rel=1e-3)
@@ -129,6 +147,72 @@ def test_results_do_not_depend_on_threads():
     for threads in (1, 2):
         run_in(threads, *EXPLORATION, "agents=70", f"threads={threads}")
     assert_same_run("1", "2")
+
+
+class Aim(agentlab.Environment):
+    """A miss is paid for a step later, so only a critic that looks ahead can teach the actor."""
+
+    option = "_aim"
+
+    @property
+    def max_steps(self):
+        return 25
+
+    def channels(self, wiring):
+        return [agentlab.Observation("mark", -1, 1), agentlab.Observation("miss", 0, 2), agentlab.Action("shot", -1, 1)]
+
+    def present(self, tick):
+        tick.mark = 1.6 * uniform(tick) - 0.8
+
+    def respond(self, tick):
+        tick.reward = -tick.miss
+        tick.miss = abs(tick.shot - tick.mark)
+
+
+agentlab.register(Aim)
+AIM = ("environment=_aim", "controller=actor", "learner=ddpg", "agents=3", "device=cpu")
+
+
+def test_every_agent_improves_over_a_run():
+    run = agentlab.run(*AIM, "learner.episodes=80", "learner.gamma=0.8", "learner.tau=0.05", "test.trials=20")
+    untrained = -24 * 0.4  # always the middle; a perfect agent gets 0
+    assert run.history["reward"][0].mean() == pytest.approx(untrained, rel=0.25)
+    assert run.test_arrays["fitness"].mean(1).min() > untrained / 4
+
+
+@pytest.mark.parametrize(("overrides", "capacity"), [(AIM, 40), ((*RAGGED, "agents=3", "environment.steps=70"), 90)])
+def test_an_update_samples_the_agents_own_latest_transitions(overrides, capacity, monkeypatch):
+    lab = agentlab.compose(*overrides, f"learner.replay={capacity}", "learner.episodes=3", "learner.batch=2000")
+    training, seen = lab.learner.start(lab, None), [[], [], []]
+
+    def update(self, transitions, live):
+        for agent in np.flatnonzero(live):
+            newest = len(seen[agent]) % capacity
+            seen[agent].append(training.state()["replay"][agent, newest].tobytes())
+            assert {row.tobytes() for row in transitions[agent]} == set(seen[agent][-capacity:])
+        return np.zeros(3)
+
+    monkeypatch.setattr(Agents, "update", update)
+    for episode in range(3):
+        training.step(episode)
+    assert training.state()["stored"].tolist() == [len(rows) for rows in seen]
+    assert max(map(len, seen)) > capacity
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda code: b"", lambda code: code[:-100], lambda code: code[:300] + bytes([code[300] ^ 4]) + code[301:]],
+    ids=["empty", "cut", "flipped"],
+)
+def test_damaged_code_in_the_cache_is_compiled_again(damage, monkeypatch):
+    monkeypatch.setenv("AGENTLAB_CACHE", "cache")
+    lab = agentlab.compose(*AIM, "controller.hidden=2", "learner.state_widths=[]", "learner.joint_widths=[]")
+    Networks(lab.learner, lab, None)
+    (path,) = Path("cache/ddpg").glob("*.code")
+    intact = path.read_bytes()
+    path.write_bytes(damage(intact))
+    Networks(lab.learner, lab, None)
+    assert path.read_bytes() == intact
 
 
 def test_only_termination_stops_the_look_ahead():
