@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.report import curves, general, interventions, scan_sections
+from agentlab.report import curves, general, inside, interventions, scan_sections
 from agentlab.report.content import Section
 from agentlab.report.drawing import house_style
 from agentlab.report.page import write_page
@@ -27,11 +27,15 @@ def _claims(folder: Path, groups: Sequence[Group]) -> list[Section]:
 
 
 def write_report(folders: Sequence[Path], by: str | None = None) -> tuple[Path, list[Section]]:
-    """Write report.html and report/ in the first folder. Returns the page, and the sections that sum it up."""
+    """Write report.html and report/ in the first folder. Returns the page, and the sections that sum it up.
+
+    `by` names the signal or measure by which the look inside a trial is split.
+    """
     runs = [run.finished or run for run in open_runs(*folders)]
     groups = group_runs(runs)
     finished = [group for group in groups if group.runs]
     with house_style():
+        looked_inside = inside.sections(finished, by)  # first, since it refuses an unknown `by`
         answer, overview = interventions.sections(finished), general.overview(runs, groups)
         if not answer:
             overview.items += general.suggestion(finished)
@@ -42,6 +46,7 @@ def write_report(folders: Sequence[Path], by: str | None = None) -> tuple[Path, 
             curves.learning(finished),
             curves.evolved(finished),
             curves.lives(finished),
+            *looked_inside,
             *(section for own in reversed(offered) for section in own),
             *scan_sections.sections(finished),
             general.configuration(runs),

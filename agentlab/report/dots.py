@@ -46,6 +46,11 @@ def thinned(values: Array) -> Array:
     return np.sort(ranked[np.linspace(0, len(ranked) - 1, _MOST_DOTS).round().astype(int)])
 
 
+def spread(count: int, centre: float, height: float) -> Array:
+    """A height for each of `count` dots, so that equal values do not hide one another."""
+    return centre + height * ((np.arange(count) + 0.5) / max(count, 1) - 0.5)
+
+
 def dot_style(count: int, colour: str = COLOURS[0]) -> dict[str, Any]:
     """Arguments for `axis.plot` that draw `count` dots, smaller and fainter if they are many."""
     size, alpha = (4.5, 0.8) if count < 30 else (2.5, 0.45)
@@ -55,6 +60,6 @@ def dot_style(count: int, colour: str = COLOURS[0]) -> dict[str, Any]:
 def plot_dots(axis: Any, row: int, values: Array, mean: Estimate) -> None:
     """Draw `values` as dots in a row of `dot_rows`, each at a height of its own, and `mean` below them."""
     shown = values[thinned(values)]
-    axis.plot(shown, row + np.linspace(-0.32, 0.06, len(shown) + 2)[1:-1], **dot_style(len(shown)))
+    axis.plot(shown, spread(len(shown), row - 0.16, 0.44), **dot_style(len(shown)))
     axis.plot([mean.low, mean.high], [row + 0.2] * 2, color="black", linewidth=1.2)
     axis.plot(mean.mean, row + 0.2, "D", color="black", markersize=4)

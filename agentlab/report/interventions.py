@@ -8,7 +8,7 @@ import numpy as np
 from agentlab.report import answer
 from agentlab.report.comparisons import Comparison, Outcome, compare
 from agentlab.report.content import Chart, Section
-from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, dot_style, plot_dots, thinned
+from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, dot_style, plot_dots, spread, thinned
 from agentlab.report.drawing import COLOURS, result_label, shared_legend
 from agentlab.runs.groups import Group
 from agentlab.support.digits import PValue, Size
@@ -84,16 +84,15 @@ def _return_chart(drawn: Sequence[Comparison], total: int) -> Chart:
 
 def _plot_levels(axis: Any, row: int, comparison: Comparison) -> None:
     outcome = comparison.outcomes[comparison.main]
+    sides = [outcome.intact, outcome.changed]
+    sides = [values[thinned(outcome.changed - outcome.intact if comparison.paired else values)] for values in sides]
+    heights = [spread(len(values), row + shift, 0.3) for values, shift in zip(sides, (-0.24, 0.24), strict=True)]
     if comparison.paired:
-        chosen = thinned(outcome.changed - outcome.intact)
-        intact, changed = outcome.intact[chosen], outcome.changed[chosen]
-        ends = np.stack([intact, changed, np.full(len(intact), np.nan)], axis=1).ravel()
-        heights = np.tile([row - 0.22, row + 0.22, np.nan], len(intact))
-        axis.plot(ends, heights, color="0.7", linewidth=0.7 if len(intact) < 30 else 0.2, zorder=1)
-    else:
-        intact, changed = (values[thinned(values)] for values in (outcome.intact, outcome.changed))
-    for values, shift, colour, label in ((intact, -0.22, "0.35", "baseline"), (changed, 0.22, COLOURS[1], "condition")):
-        axis.plot(values, np.full(len(values), row + shift), label=label, **dot_style(len(values), colour))
+        gaps = np.full(len(sides[0]), np.nan)
+        x, y = (np.stack([*ends, gaps], axis=1).ravel() for ends in (sides, heights))
+        axis.plot(x, y, color="0.75", linewidth=0.6 if len(gaps) < 30 else 0.2, zorder=1)
+    for values, y, colour, label in zip(sides, heights, ("0.35", COLOURS[1]), ("intact", "changed"), strict=True):
+        axis.plot(values, y, label=label, **dot_style(len(values), colour))
 
 
 def _plot_change(axis: Any, row: int, comparison: Comparison, outcome: Outcome) -> None:

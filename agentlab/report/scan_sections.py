@@ -133,7 +133,7 @@ def _cut(effects: dict[str, list[Estimate]]) -> str:
 
 def _heat_map(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: Array) -> Chart:
     units = list(effects)[:_MOST_DRAWN]
-    figure, (axis,) = panels(1, size=(2.5 + 0.8 * len(behaviours), 0.4 + 0.22 * len(units)))
+    figure, (axis,) = panels(1, size=(2.5 + 0.8 * len(behaviours), 0.9 + 0.22 * len(units)))
     means = np.array([[change.mean for change in effects[unit]] for unit in units])
     # The behaviours have units of their own, so one scale for all would wash most of them out.
     largest = np.abs(np.nan_to_num(means)).max(0)
@@ -147,7 +147,7 @@ def _heat_map(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: 
     axis.set_xticks(range(len(behaviours)), map(result_label, behaviours))
     axis.set_yticks(range(len(units)), units)
     axis.set(ylabel="silenced")
-    figure.colorbar(image, label="share of the column's largest change", ticks=[-1, 0, 1])
+    figure.colorbar(image, label="share of the column's\nlargest change", ticks=[-1, 0, 1])
     return Chart(
         "Lesion heat map", figure, f"Lesioned less intact. A star marks a corrected p below {ALPHA}.{_cut(effects)}"
     )

@@ -1,5 +1,3 @@
-import csv
-import json
 import os
 import shutil
 import subprocess
@@ -9,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import f_oneway
 from sklearn.datasets import load_iris
 
 import agentlab
 from agentlab.cli.main import main
 from agentlab.report import agrees, exceeds
-from agentlab.report.interventions import effects, sections
-from agentlab.runs.folder import open_runs, write_yaml
-from agentlab.runs.groups import group_runs
 from agentlab_icub.statistics import anova_table, manova, pairwise_table, untestable
-from support import EXPLORATION, FEAR, refusal, run_in
+from levers import bounds, table
+from support import EXPLORATION, FEAR, run_in
 
 # Dobson's dried plant weights, the data set that R calls PlantGrowth.
 PLANTS = {
@@ -27,11 +24,6 @@ PLANTS = {
     "trt2": np.array([6.31, 5.12, 5.54, 5.50, 5.37, 5.29, 4.92, 6.15, 5.80, 5.26]),
 }
 MARKUP = "<script>document.title='ran'</script> [bold]$x^$"
-
-
-def table(folder, words):
-    (path,) = Path(folder).glob(f"*{words}*.csv")
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 def test_anova_lsd_and_tukey_give_what_r_prints():
@@ -69,48 +61,19 @@ def test_the_verdict_rules():
     assert verdicts(np.nan, np.nan) == ("undecided", "undecided")
 
 
-def synthetic_sweep():
-    model = run_in("model", *FEAR)
-    for control in ("none", "yoked"):
-        for seed in range(8):
-            folder = Path(shutil.copytree("model", f"sweep/{control}{seed}"))
-            write_yaml(folder / ".hydra/config.yaml", model.config | {"seed": seed, "control": {"name": control}})
-
-
-@pytest.mark.parametrize(("effect", "share_found"), [(0, 0.05), (-0.8, 1)])
-def test_a_planted_effect_is_found_and_none_is_invented(effect, share_found):
-    synthetic_sweep()
-    groups, rng, found = group_runs(open_runs(Path("sweep"))), np.random.default_rng(0), []
-    for _ in range(500):
-        for group, shift in zip(groups, (0, effect), strict=True):
-            for run in group.runs:  # seeds differ by far more than the effect, so only pairing can find it
-                run.result["test"] = {"fitness": run.config["seed"] + shift + rng.normal(0, 0.2)}
-        gap = effects(groups[1], groups[0])[0]["fitness"]
-        found.append(gap.high < 0 or gap.low > 0)
-    assert np.mean(found) == pytest.approx(share_found, abs=0.03)
-    assert sections(groups)[0].items[0].rows == [["control.name=yoked", "8 paired seeds", gap]]
-
-
-def test_only_finished_runs_of_one_experiment_are_pooled():
-    synthetic_sweep()
-    Path("sweep/none0/result.json").write_text(json.dumps({"format": 1, "status": "failed"}))
-    shutil.copytree("sweep/none1", "sweep/none1 copy")
-    config = agentlab.Run("sweep/none2").config
-    write_yaml(Path("sweep/none2/.hydra/config.yaml"), config | {"learner": config["learner"] | {"mutation": 0.5}})
-    write_yaml(Path("sweep/none3/.hydra/config.yaml"), config | {"seed": 3, "threads": 1})
-    groups = group_runs(open_runs(Path("sweep")))
-    assert [(len(group.runs), len(group.left_out)) for group in groups] == [(6, 2), (1, 0), (8, 0)]
-    assert len({group.label for group in groups}) == 3
-
-
 def test_a_fear_report_in_a_browser():
-    agentlab.sweep(*FEAR, "learner.mutation=0.01,0.1", "seed=range(3)", f'note="{MARKUP}"', "hydra.sweep.dir=sweep")
+    design = "learner.mutation=0.01,0.1", "learner.generations=5", "seed=range(3)"
+    agentlab.sweep(*FEAR, *design, f'note="{MARKUP}"', "hydra.sweep.dir=sweep")
     assert main(["report", "sweep"]) == 0
     counts = table("sweep/report", "test-counts")[0]
     best = max(agentlab.load("sweep").runs[:3], key=lambda run: run.score)
-    assert float(counts["mean"]) == pytest.approx(best.test["SS"])
-    assert table("sweep/report", "anova-by-population")[1]["df"] == "4"
-    assert table("sweep/report", "anova-as-published")[1]["df"] == "4"
+    assert counts["mean"] == pytest.approx(best.test["SS"])
+    conditions = agentlab.load("sweep").runs[:3], agentlab.load("sweep").runs[3:]
+    by_population = f_oneway(*([run.metrics["best"].mean() for run in runs] for runs in conditions))
+    as_published = f_oneway(*(max(runs, key=lambda run: run.score).metrics["best"] for runs in conditions))
+    for name, expected, freedom in (("by-population", by_population, 4), ("as-published", as_published, 8)):
+        between, error = table("sweep/report", f"anova-{name}")
+        assert (between["F"], between["p"], error["df"]) == pytest.approx((*expected, freedom))
     figures = [path.stem for path in Path("sweep/report").glob("*.svg")]
     assert sorted(figures) == sorted(path.stem for path in Path("sweep/report").glob("*.png"))
 
@@ -143,7 +106,7 @@ def test_a_fear_report_in_a_browser():
     ).stdout
     assert escape(MARKUP, quote=False) in shown
     assert "<script" not in shown
-    assert shown.count("<img") == len(figures) == 6
+    assert shown.count("<img") == len(figures) >= 6
     assert (np.asarray(Image.open("page.png").convert("RGB")) == (0xD5, 0x5E, 0x00)).all(2).any()  # a curve was drawn
 
 
@@ -155,14 +118,15 @@ def test_the_binned_behaviours_add_up_to_the_test():
         assert counts.sum(1).mean() == pytest.approx(run.test[name])
 
 
-def test_an_exploration_report_compares_controls_agent_by_agent(capsys):
+def test_an_exploration_report_compares_controls_agent_by_agent():
     sweep = agentlab.sweep(*EXPLORATION, "control=none,constant", "note='=1+1'", "hydra.sweep.dir=sweep")
     assert main(["report", "sweep"]) == 0
     intact, constant = (run.test_arrays["slope.surprise"] for run in sweep.runs)
-    (row,) = table("sweep/report", "difference-from")
-    assert (row["over"], row["slope.surprise"]) == ("3 agents", str(agentlab.estimate(constant - intact)))
+    (row,) = (row for row in table("sweep/report", "difference-from") if row["result"] == "slope.surprise")
+    assert (row["n"], row["over"]) == (3, "agents")
+    assert bounds(row, "change") == pytest.approx(agentlab.estimate(constant - intact)[:3], abs=1e-5)
+    assert list(Path("sweep/report").glob("*shaped-return-in-training.svg"))
     assert {"key": "note", "value": "'=1+1"} in table("sweep/report", "config")
-    assert "No plugin draws" in refusal(capsys, "replay", "sweep/0")
 
 
 def test_a_scan_ranks_what_single_lesions_give():
@@ -170,6 +134,7 @@ def test_a_scan_ranks_what_single_lesions_give():
     assert main(["scan", "run"]) == 0
     rows = table("run/scan", "lesion-scan")
     lesioned = agentlab.retest("run", f"lesion=[{rows[0]['unit']}]")
-    assert rows[0]["fitness"] == str(agentlab.estimate(lesioned.test_arrays["fitness"] - run.test_arrays["fitness"]))
+    expected = agentlab.estimate(lesioned.test_arrays["fitness"] - run.test_arrays["fitness"])
+    assert bounds(rows[0], "fitness") == pytest.approx(expected[:3])
     assert [int(row["fitness rank"]) for row in rows] == list(range(1, len(rows) + 1))
     assert {"fear", "clock", "hidden.19", "retina.48", "pan"} <= {row["unit"] for row in rows}

@@ -1,0 +1,179 @@
+"""Whether a feeling does anything: pooling, pairing, the statistics and the sentences."""
+
+import gc
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_ind, ttest_rel
+from statsmodels.stats.multitest import multipletests
+
+import agentlab
+from agentlab.cli.main import main
+from agentlab.report.answer import sentences
+from agentlab.report.comparisons import compare
+from agentlab.report.scan import fitness_effects
+from agentlab.runs.folder import open_runs, write_yaml
+from agentlab.runs.groups import group_runs
+from levers import LEVERS, bounds, table
+from support import run_in
+
+SEEDS = 5
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Five seeds, and tests of their champions in which each seed has, in order: unease, noise, nothing silenced."""
+    folder = tmp_path_factory.mktemp("study")
+    agentlab.sweep(*LEVERS, f"seed=range({SEEDS})", f"hydra.sweep.dir={folder}/sweep")
+    tests = ["-m", "lesion=[unease],[noise],[]", f"hydra.sweep.dir={folder}/lesioned"]
+    assert main(["test", str(folder / "sweep"), *tests]) == 0
+    return folder
+
+
+def groups_in(*folders):
+    return group_runs(open_runs(*map(Path, folders)))
+
+
+def answer(*folders):
+    comparisons, alone = compare(groups_in(*folders))
+    return comparisons, " ".join(sentences(comparisons, alone))
+
+
+def test_the_report_agrees_with_scipy_and_statsmodels_and_opens_with_the_answer(study, capsys):
+    folder = shutil.copytree(study / "lesioned", Path("lesioned").resolve())
+    assert main(["report", str(folder)]) == 0
+    runs, rows = open_runs(folder), table(folder / "report", "difference-from")
+    assert [(row["condition"], row["result"]) for row in rows] == [
+        (f"{feeling} silenced", name) for feeling in ("unease", "noise") for name in ("fitness", "shocks")
+    ]
+    for row in rows:
+        changed, intact = (
+            np.array([run.test[row["result"]] for run in runs if run.config["lesion"] == lesion])
+            for lesion in (row["condition"].split()[:1], [])
+        )
+        expected, gaps = ttest_rel(changed, intact), changed - intact
+        assert (row["n"], row["over"], row["baseline"]) == (SEEDS, "seeds", "intact")
+        assert bounds(row, "change") == pytest.approx([gaps.mean(), *expected.confidence_interval()])
+        assert (row["d"], row["p"]) == pytest.approx((gaps.mean() / gaps.std(ddof=1), expected.pvalue))
+    holm = multipletests([row["p"] for row in rows], method="holm")[1]
+    assert [row["corrected p"] for row in rows] == pytest.approx(holm)
+
+    page, finding = (folder / "report.html").read_text("utf-8"), "over 5 paired seeds: fitness falls from"
+    assert page.index(finding) < page.index("<img") < page.index("<table")
+    assert finding in capsys.readouterr().out
+    for text in (page, *(path.read_text("utf-8") for path in folder.glob("report/*.[cst][sve][vgx]"))):
+        assert study.parent.name not in text
+    assert {path.suffix for path in folder.glob("report/01-*")} == {".svg", ".png", ".pdf"}
+
+
+def test_lesions_are_paired_by_the_weights_wherever_the_runs_lie(study):
+    for index, run in enumerate(open_runs(study / "sweep")):  # moved, and in another order
+        shutil.copytree(run.folder, f"moved/{SEEDS - index}")
+    for run in open_runs(study / "lesioned")[::3]:
+        shutil.copytree(run.folder, f"lesioned/{run.folder.name}")
+    (found,), _ = answer("moved", "lesioned")
+    expected = answer(study / "lesioned")[0][0]
+    assert found.outcomes["fitness"].effect == pytest.approx(expected.outcomes["fitness"].effect)
+    assert "Nothing here can be compared" in answer("lesioned")[1]
+    assert [group.label for group in groups_in("moved", study / "lesioned")] == [
+        "intact",
+        "unease silenced",
+        "noise silenced",
+    ]
+
+
+def test_a_champion_that_was_trained_further_is_not_the_lesioned_one():
+    run_in("run", *LEVERS)
+    agentlab.retest("run", "lesion=[unease]", "hydra.run.dir=lesioned")
+    (found,), text = answer("run", "lesioned")
+    assert (found.unit, found.outcomes["fitness"].effect.change.n) == ("trial", 24)
+    assert "too few seeds to say it of the design" in text
+    agentlab.resume("run", "learner.generations=14")
+    agentlab.retest("run", "hydra.run.dir=intact")
+    assert answer("run", "intact", "lesioned")[0] == []
+
+
+def test_one_champion_tested_under_many_seeds_is_one_champion(study):
+    assert (
+        main(["test", str(study / "sweep/0"), "-m", "seed=0,1,2", "lesion=[],[unease]", "hydra.sweep.dir=again"]) == 0
+    )
+    (found,), text = answer("again")
+    assert (found.unit, found.seeds) == ("trial", 1)
+    assert "72 trials of 1 champion" in text
+    assert found.baseline.estimate("fitness").n == 1
+
+
+def test_champions_from_different_trainings_are_not_pooled():
+    agentlab.sweep(*LEVERS, "learner.generations=1,2", "seed=range(3)", "hydra.sweep.dir=sweep")
+    agentlab.retest("sweep", "lesion=[unease]", "hydra.sweep.dir=lesioned")
+    assert [(one.group.label, one.baseline.label, one.seeds) for one in answer("lesioned")[0]] == [
+        (f"generations {count}, unease silenced", f"generations {count}, intact", 3) for count in (1, 2)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "label"),
+    [
+        ("affect=none", "no affect"),
+        ("lesion=[unease]", "unease silenced in training"),
+        ("control=constant", "constant control in training"),
+    ],
+)
+def test_changes_in_training_are_paired_by_seed(study, change, label):
+    kept = [item for item in LEVERS if item.partition("=")[0] != change.partition("=")[0]]
+    without = agentlab.sweep(*kept, change, "seed=3,0,2", "hydra.sweep.dir=without").runs
+    intact = open_runs(study / "sweep")
+    (found,), text = answer(study / "sweep", "without")
+    expected = ttest_rel([run.test["fitness"] for run in without], [intact[seed].test["fitness"] for seed in (3, 0, 2)])
+    assert (found.group.label, found.outcomes["fitness"].effect.p) == (label, pytest.approx(expected.pvalue))
+    assert "3 paired seeds" in text
+    shutil.rmtree("without/0")
+    assert "too few seeds to tell" in answer(study / "sweep", "without")[1]
+
+
+def test_seeds_that_have_no_partners_get_welchs_test(study):
+    without = agentlab.sweep(*LEVERS, "lesion=[unease]", "seed=7,8,9", "hydra.sweep.dir=without").runs
+    (found,), text = answer(study / "sweep", "without")
+    samples = ([run.test["fitness"] for run in runs] for runs in (without, open_runs(study / "sweep")))
+    assert found.outcomes["fitness"].effect.p == pytest.approx(ttest_ind(*samples, equal_var=False).pvalue)
+    assert "unpaired" in text
+
+
+@pytest.mark.parametrize(("effect", "least", "most"), [(0, 0.03, 0.06), (-1.5, 0.95, 1)])
+def test_one_study_in_twenty_finds_an_effect_in_noise(study, effect, least, most):
+    groups, rng, claims = groups_in(study / "lesioned"), np.random.default_rng(0), []
+    gc.freeze()  # statsmodels collects garbage in every call
+    for _ in range(1500 if effect == 0 else 100):
+        for group in groups:
+            for run in group.runs:  # seeds differ by far more than the effect, so only pairing can find it
+                shift = 5 * run.config["seed"] + effect * (run.config["lesion"] == ["unease"])
+                run.result["test"] = {"fitness": shift + rng.normal(0, 0.2), "shocks": rng.normal()}
+        claims.append(sentences(*compare(groups))[0].startswith("There is an effect"))
+    gc.unfreeze()
+    assert least <= np.mean(claims) <= most
+
+
+def test_only_finished_runs_of_one_experiment_and_one_code_are_pooled(study):
+    shutil.copytree(study / "sweep", "sweep")
+    Path("sweep/0/result.json").unlink()
+    shutil.copytree("sweep/1", "sweep/1 copy")
+    config = agentlab.Run("sweep/2").config
+    write_yaml(Path("sweep/2/.hydra/config.yaml"), config | {"seed": 9})
+    groups = [group for group in groups_in("sweep") if group.runs]
+    assert [[run.folder.name for run in group.runs] for group in groups] == [["1", "3", "4"], ["2"]]
+    assert "config edited" in groups[1].label
+
+
+def test_a_scan_of_a_sweep_pools_what_means_the_same_in_every_champion(study):
+    shutil.copytree(study / "sweep", "sweep")
+    assert main(["scan", "sweep"]) == 0
+    rows = {row["unit"]: row for row in table("sweep/scan", "lesion-scan")}
+    expected = answer(study / "lesioned")[0][0].outcomes["fitness"].effect.change
+    assert bounds(rows["unease"], "fitness") == pytest.approx(expected[:3], rel=1e-5)
+    assert "hidden" in rows
+    assert "hidden.0" not in rows
+    assert {row["seed"] for row in table("sweep/scan", "each-champion")} == set(range(SEEDS))
+    assert "hidden.0" in fitness_effects(agentlab.Run("sweep/0"))
+    assert fitness_effects(agentlab.resume("sweep/0", "learner.generations=14")) == {}
