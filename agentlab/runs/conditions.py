@@ -16,6 +16,7 @@ from agentlab.discovery.registry import registry
 from agentlab.runs.folder import Run
 
 INTERVENTIONS = ("control", "lesion")
+GIVEN = "given"  # the `start` of weights whose training is not known
 _NOT_THE_EXPERIMENT = ("seed", "init", *INCIDENTAL)
 
 
@@ -109,7 +110,7 @@ def _condition(run: Run, trained: dict[str, Run]) -> Condition:
         return replace(own, start=_start(run.config, earlier))
     if not earlier:
         training = without(own.training, *INTERVENTIONS) | {"lesion": []}
-        return replace(own, training=training, changes=_changes(training, own.training), start="given", retested=True)
+        return replace(own, training=training, changes=_changes(training, own.training), start=GIVEN, retested=True)
     training = _settings(earlier)
     return replace(own, training=training, changes=_changes(training, own.training), retested=True)
 
@@ -117,7 +118,7 @@ def _condition(run: Run, trained: dict[str, Run]) -> Condition:
 def _start(config: Config, earlier: Config | None) -> str:
     if not config.get("init"):
         return ""
-    return json.dumps(_settings(earlier), sort_keys=True) if earlier else "given"
+    return json.dumps(_settings(earlier), sort_keys=True) if earlier else GIVEN
 
 
 def _settings(config: Config) -> dict[str, Any]:

@@ -32,7 +32,12 @@ class Group:
     @property
     def label(self) -> str:
         """`keys` in words, such as "fear silenced"."""
-        return ", ".join(filter(None, phrases(self.keys).values())) or ("as trained" if self.keys else "all")
+        return self.words() or ("as trained" if self.keys else "all")
+
+    def words(self, *ignored: str) -> str:
+        """`keys` in words, apart from the `ignored` ones. Empty if nothing else sets it apart."""
+        kept = {key: value for key, value in self.keys.items() if key not in ignored}
+        return ", ".join(filter(None, phrases(kept).values()))
 
     @property
     def config(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentlab.config.schema import flatten
 from agentlab.config.settings import INCIDENTAL
-from agentlab.runs.conditions import Condition, conditions, only
+from agentlab.runs.conditions import GIVEN, Condition, conditions, only
 from agentlab.runs.folder import Run
 from agentlab.runs.wording import ABSENT, CODE, TESTED
 from agentlab.support.paths import is_absolute, short_names
@@ -29,7 +29,7 @@ def _facts(condition: Condition, run: Run) -> dict[str, Any]:
     presets = {key: value for key, value in run.choices.items() if key not in run.config}
     facts = presets | parts | {"affect": affects[0] if len(affects) == 1 else affects} | training
     facts |= {TESTED + key.removesuffix(".name"): value for key, value in condition.changes.items()}
-    facts |= {"init": run.config["init"] or "a trained start" if condition.start else ABSENT}
+    facts |= {"init": run.config["init"] if condition.start not in ("", GIVEN) else ABSENT}
     facts |= {"start": condition.start and _digest(condition.start), "tested again": condition.retested}
     code = {CODE + part: _digest(version) for part, version in condition.code.items() if part != "config"}
     code["config"] = f"edited ({_digest(condition.code['config'])})" if "config" in condition.code else ABSENT
@@ -73,7 +73,7 @@ def distinguishing_keys(runs: Sequence[Run]) -> list[dict[str, Any]]:
         if condition.retested:  # which has a learner that does nothing, in place of the one that trained it
             settings |= only(condition.training, "learner")
             settings |= {f"trained.{key}": condition.training.get(key) for key in condition.changes}
-        settings["init"] = run.config.get("init") if condition.start not in ("", "given") else None
+        settings["init"] = run.config.get("init") if condition.start not in ("", GIVEN) else None
         facts.append(run.choices | {key: _cell(value) for key, value in settings.items()})
     return _distinguishing(facts, _typed(runs))
 

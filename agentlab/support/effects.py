@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agentlab.support.intervals import FEWEST, Estimate, defined, difference, estimate
+from agentlab.support.intervals import FEWEST, Estimate, defined, difference, estimate, welch
 
 ALPHA = 0.05
 
@@ -38,7 +38,7 @@ def paired(change: Estimate) -> Effect:
 
 def unpaired(first: ArrayLike, second: ArrayLike) -> Effect:
     """Welch's t test of two independent samples. Its size is over the root of their mean variance."""
-    from scipy.stats import mannwhitneyu, ttest_ind
+    from scipy.stats import mannwhitneyu
 
     one, other, change = defined(first), defined(second), difference(first, second)
     if change.n < FEWEST or change.low == change.high == 0:
@@ -46,7 +46,7 @@ def unpaired(first: ArrayLike, second: ArrayLike) -> Effect:
     if estimate(one).exact and estimate(other).exact:
         return Effect(change, p=float(mannwhitneyu(one, other, method="exact").pvalue))
     spread = math.sqrt((one.var(ddof=1) + other.var(ddof=1)) / 2)
-    return Effect(change, change.mean / spread, float(ttest_ind(one, other, equal_var=False).pvalue))
+    return Effect(change, change.mean / spread, float(welch(one, other).pvalue))
 
 
 def corrected(effects: Sequence[Effect]) -> list[float]:

@@ -1,7 +1,8 @@
 """Means with 95% intervals, over independent seeds, agents or trials."""
 
 import math
-from typing import NamedTuple
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,15 +66,22 @@ def estimate(values: ArrayLike) -> Estimate:
     return Estimate(mean, mean - half, mean + half, n)
 
 
-def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """The mean of `first` less that of `second`, with Welch's interval for independent samples, leaving NaNs out."""
+def welch(first: ArrayLike, second: ArrayLike) -> Any:
+    """SciPy's result for Welch's t test, leaving NaNs out. One of the samples may be constant."""
     from scipy.stats import ttest_ind
 
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Precision loss")
+        return ttest_ind(defined(first), defined(second), equal_var=False)
+
+
+def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """The mean of `first` less that of `second`, with Welch's interval for independent samples, leaving NaNs out."""
     one, other = estimate(first), estimate(second)
     mean, n = one.mean - other.mean, min(one.n, other.n)
     if n < FEWEST:
         return Estimate(mean, math.nan, math.nan, n)
     if one.exact and other.exact:
         return Estimate(mean, mean, mean, n)
-    low, high = ttest_ind(defined(first), defined(second), equal_var=False).confidence_interval()
+    low, high = welch(first, second).confidence_interval()
     return Estimate(mean, float(low), float(high), n)

@@ -39,12 +39,13 @@ def discrimination(counts: Sequence[Array]) -> Array:
 
 
 def claims(groups: Sequence[Group]) -> list[Claim]:
+    """The paper's claims, judged under each protocol and variant among the groups."""
     variants: dict[str, dict[str, Group]] = {}
     for group in groups:
         choices = group.runs[0].choices
-        if choices.get("arch") in BEST_FITNESS:
-            others = [f"{key}={value}" for key, value in group.keys.items() if key not in ("arch", "protocol")]
-            variants.setdefault(" ".join([choices["protocol"], *others]), {})[choices["arch"]] = group
+        if choices.get("arch") in BEST_FITNESS and not group.retested:
+            variant = ", ".join(filter(None, [choices["protocol"], group.words("arch", "protocol")]))
+            variants.setdefault(variant, {})[choices["arch"]] = group
     return [
         claim._replace(text=f"{name}: {claim.text}") for name, archs in variants.items() for claim in _claims(archs)
     ]

@@ -22,6 +22,7 @@ _MOST_COMPARED = 12
 
 
 def strategy(run: Run) -> str:
+    """Which of `STRATEGIES` the run's champion follows in its test."""
     ss, ds, dd, sd = (run.test_arrays[name] for name in BEHAVIOURS)
     if estimate(ss - ds).low > 0 and estimate(dd - sd).low > 0:
         return "discriminates"
@@ -30,6 +31,7 @@ def strategy(run: Run) -> str:
 
 
 def closing_table(run: Run) -> Table:
+    """What is printed when a run of the fear task ends."""
     rows = [["fitness", run.test["fitness"], "on the test"]]
     rows += [[name, run.test[name], meaning] for name, meaning in MEANINGS.items()]
     if "best" in run.result["train"]:
@@ -38,6 +40,7 @@ def closing_table(run: Run) -> Table:
 
 
 def comparisons(groups: Sequence[Group]) -> list[Section]:
+    """The paper's Table 1: the analysis of variance of training fitness, over populations and as published."""
     section = Section("Fear: do the fitness curves differ? (Table 1)")
     for title, compared in facets([group for group in groups if len(group.runs[0].metrics)]).items():
         if not 2 <= len(compared) <= _MOST_COMPARED:
@@ -72,6 +75,7 @@ def comparisons(groups: Sequence[Group]) -> list[Section]:
 
 
 def test_counts(groups: Sequence[Group]) -> Section:
+    """The paper's Table 2: how often each button is pressed in each kind of trial."""
     rows = []
     for group in groups:
         published = TEST_COUNTS.get(group.runs[0].choices.get("arch", ""), [None] * len(BEHAVIOURS))
@@ -90,6 +94,7 @@ def test_counts(groups: Sequence[Group]) -> Section:
 
 
 def strategies(groups: Sequence[Group]) -> Section:
+    """How many champions of each group follow each strategy, and a dot for each champion."""
     found = {group.label: [strategy(run) for run in group.runs] for group in groups}
     rows = [
         [
@@ -121,6 +126,7 @@ def strategies(groups: Sequence[Group]) -> Section:
             xlabel="safe trials: stores less discards",
             ylabel="dangerous trials: discards less stores",
         )
-    shared_legend(figure)
+    if len(names) > 1:
+        shared_legend(figure)
     chart = Chart("Each champion's test", figure, "Upper right discriminates. The falling diagonal presses one button.")
     return Section("Fear: which champions discriminate?", [table, chart])

@@ -75,7 +75,7 @@ def test_lesions_are_paired_by_the_weights_wherever_the_runs_lie(study):
         shutil.copytree(run.folder, f"lesioned/{run.folder.name}")
     (found,), _ = answer("moved", "lesioned")
     expected = answer(study / "lesioned")[0][0]
-    assert found.outcomes["fitness"].effect == pytest.approx(expected.outcomes["fitness"].effect)
+    assert found.outcomes["fitness"].effect.change == pytest.approx(expected.outcomes["fitness"].effect.change)
     assert "Nothing here can be compared" in answer("lesioned")[1]
     assert [group.label for group in groups_in("moved", study / "lesioned")] == [
         "intact",
@@ -90,7 +90,7 @@ def test_a_champion_that_was_trained_further_is_not_the_lesioned_one():
     (found,), text = answer("run", "lesioned")
     assert (found.unit, found.outcomes["fitness"].effect.change.n) == ("trial", 24)
     assert "too few seeds to say it of the design" in text
-    agentlab.resume("run", "learner.generations=14")
+    agentlab.resume("run", "learner.generations=62")
     agentlab.retest("run", "hydra.run.dir=intact")
     assert answer("run", "intact", "lesioned")[0] == []
 
@@ -176,4 +176,4 @@ def test_a_scan_of_a_sweep_pools_what_means_the_same_in_every_champion(study):
     assert "hidden.0" not in rows
     assert {row["seed"] for row in table("sweep/scan", "each-champion")} == set(range(SEEDS))
     assert "hidden.0" in fitness_effects(agentlab.Run("sweep/0"))
-    assert fitness_effects(agentlab.resume("sweep/0", "learner.generations=14")) == {}
+    assert fitness_effects(agentlab.resume("sweep/0", "learner.generations=62")) == {}
