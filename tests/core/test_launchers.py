@@ -1,0 +1,172 @@
+"""A sweep loses nothing, whatever is stopped, killed or refused."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+import agentlab
+from agentlab.cli.main import main
+from agentlab.runs import cluster, launching, planning, worker
+from support import FEAR, refusal, rows_written, start, wait_until
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals, or runs shell scripts")
+ENDLESS = (*FEAR, "learner.generations=1000000", "hydra.sweep.dir=sweep")
+
+# Runs each task of the array in turn, as Slurm would.
+SBATCH = """#!/bin/bash
+last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
+echo $((${last:-0} + 1)) >> arrays
+cp "$1" script.$$
+(sleep 0.5; for task in $(seq 0 ${last:-0}); do
+  [ -n "$last" ] && export SLURM_ARRAY_JOB_ID=$$ SLURM_ARRAY_TASK_ID=$task
+  SLURM_JOB_ID=$$ bash script.$$
+done) > log.$$ 2>&1 &
+echo "Submitted batch job $$"
+"""
+
+
+def mock_slurm(monkeypatch, sbatch):
+    Path("bin").mkdir(exist_ok=True)
+    for name, text in {"sbatch": sbatch, "srun": '#!/bin/bash\nexec "${@:6}"\n', "sacct": "#!/bin/bash\n"}.items():
+        Path("bin", name).write_text(text)
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
+
+
+def stop_at(monkeypatch, module, name, call, stop):
+    """Have `stop` happen just before that call of a function."""
+    calls, real = [], getattr(module, name)
+
+    def counted(*given, **named):
+        calls.append(1)
+        if len(calls) == call:
+            stop()
+        return real(*given, **named)
+
+    monkeypatch.setattr(module, name, counted)
+
+
+def ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def statuses():
+    return [run.status for run in agentlab.load("sweep").runs]
+
+
+def worker_of(process, job):
+    """The process that holds a job's folder open, by its lock."""
+    folder = str(Path("sweep", job).resolve())
+    children = psutil.Process(process.pid).children(recursive=True)
+    return next(child for child in children if any(file.path.startswith(folder) for file in child.open_files()))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def is_saved(job):
+    return agentlab.read_arrays(f"sweep/{job}/checkpoint.npz")["iteration"] == rows_written(f"sweep/{job}") - 1
+
+
+@pytest.mark.parametrize("made", [0, 2])
+def test_a_stop_while_the_folders_are_made_drops_no_job(monkeypatch, capsys, made):
+    stop_at(monkeypatch, planning, "write_recipe", made + 1, ctrl_c)
+    assert main(["-m", *FEAR, "seed=range(5)", "hydra.sweep.dir=sweep"]) == 130
+    assert "agentlab resume sweep" in capsys.readouterr().err
+    assert main(["resume", "sweep"]) == 0
+    assert [(run.config["seed"], run.status) for run in agentlab.load("sweep").runs] == [(n, "done") for n in range(5)]
+
+
+def test_a_plan_cannot_write_outside_its_sweep(capsys):
+    Path("sweep/.hydra").mkdir(parents=True)
+    Path("sweep", planning.PLAN).write_text(json.dumps({"../out": {"config": {}, "overrides": [], "choices": {}}}))
+    assert "inside the sweep" in refusal(capsys, "resume", "sweep")
+    assert not Path("out").exists()
+
+
+def test_a_stopped_search_goes_on_as_if_it_had_never_stopped(monkeypatch):
+    pytest.importorskip("optuna")
+    tuning = ["hydra/sweeper=tune", "learner.mutation=interval(0.001,0.5)", "note=a, ${b", "arch=ann,rnn"]
+    tuning += ["hydra.sweeper.n_trials=6", "hydra.sweeper.sampler.n_startup_trials=2"]
+    whole = agentlab.sweep(*FEAR, *tuning, "hydra.sweep.dir=whole")
+    stop_at(monkeypatch, worker, "execute", 4, ctrl_c)
+    assert main(["-m", *FEAR, *tuning, "hydra.sweep.dir=sweep"]) == 130
+    assert statuses() == ["done"] * 3 + ["interrupted"]
+    assert [(run.config, run.score) for run in agentlab.resume("sweep").runs] == [
+        (run.config, run.score) for run in whole.runs
+    ]
+    best = [yaml.safe_load(Path(name, "optimization_results.yaml").read_text()) for name in ("whole", "sweep")]
+    assert best[0] == best[1]
+    assert len(agentlab.resume("sweep", "hydra.sweeper.n_trials=7").runs) == 7
+
+
+def test_a_saved_search_cannot_name_code(capsys):
+    Path("sweep/.hydra").mkdir(parents=True)
+    state = {"config_dir": None, "config_name": "config", "overrides": [], "subdir": "0", "sampler": "tpe"}
+    Path("sweep/.hydra/search.json").write_text(json.dumps(state | {"settings": {"sampler._target_": "os.getcwd"}}))
+    assert "unknown settings" in refusal(capsys, "resume", "sweep")
+
+
+@posix
+def test_workers_are_replaced_when_killed_obey_sigterm_and_die_with_their_parent():
+    process = start("-m", *ENDLESS, "seed=range(4)", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    try:
+        wait_until(lambda: min(rows_written("sweep/0"), rows_written("sweep/1")) > 3, process)
+        killed, stopped = worker_of(process, "0"), worker_of(process, "1")
+        killed.kill()
+        wait_until(lambda: rows_written("sweep/2") > 3, process)
+        assert not is_gone(stopped)
+        stopped.terminate()
+        wait_until(lambda: rows_written("sweep/3") > 3, process)
+        assert is_gone(stopped)
+        orphans = [worker_of(process, "2"), worker_of(process, "3")]
+    finally:
+        process.kill()
+    said = process.communicate(timeout=100)[0]  # which ends once no worker holds the pipe
+    psutil.wait_procs(orphans, timeout=1)
+    assert all(map(is_gone, orphans))
+    assert "Job 0 stopped. Its process was killed" in said
+    assert "Traceback" not in said
+    assert all(map(is_saved, (1, 2, 3)))
+    assert statuses()[1:] == ["interrupted"] * 3
+
+
+@posix
+def test_a_refusing_sbatch_loses_nothing_and_the_batch_size_is_honoured(monkeypatch, capsys):
+    mock_slurm(monkeypatch, "#!/bin/bash\necho 'sbatch: error: invalid partition specified: gpu' >&2\nexit 1\n")
+    said = refusal(capsys, "-m", *FEAR, "seed=range(3)", "hydra/launcher=slurm", "hydra.sweep.dir=sweep")
+    assert "invalid partition specified: gpu" in said
+    assert "agentlab resume" in said
+    assert statuses() == ["pending"] * 3
+    mock_slurm(monkeypatch, SBATCH)
+    assert main(["resume", "sweep", "hydra/launcher=slurm", "hydra.sweeper.max_batch_size=2"]) == 0
+    assert Path("arrays").read_text().split() == ["2", "1"]
+    assert statuses() == ["done"] * 3
+
+
+@posix
+def test_no_array_is_larger_than_a_default_slurm_takes(monkeypatch):
+    mock_slurm(monkeypatch, SBATCH)
+    arrays = []
+    monkeypatch.setattr(cluster, "finish", lambda *given: arrays.append(given[3]))
+    folders = [Path(str(number)).resolve() for number in range(2500)]
+    master = launching.Composer().compose(["hydra/launcher=slurm"], multirun=True)
+    launching.Launch(master, Path(), len(folders), launching.Watcher()).finish(folders)
+    assert [len(array) for array in arrays] == [1001, 1001, 498]
+    assert [folder for array in arrays for folder in array] == folders
+
+
+def test_any_other_launcher_is_given_the_jobs_through_hydra(monkeypatch):
+    monkeypatch.setattr(launching, "_kind", lambda master: "another")
+    agentlab.sweep(*FEAR, "seed=0,1,2", "hydra.sweeper.max_batch_size=2", "hydra.sweep.dir=sweep")
+    assert statuses() == ["done"] * 3
