@@ -41,6 +41,8 @@ class Jobs:
                 if stamp != self._stamps.get(path):
                     self.runs[path], self._stamps[path] = Run(path), stamp
                     self.statuses[path] = self.runs[path].status
+                elif self.statuses[path] == "running":  # unless its process was killed
+                    self.statuses[path] = self.runs[path].status
             if self.statuses.get(path) == "running":
                 self.notes[path] = read_progress(path) or self.notes.get(path, {})
         if len(self.labels) < len(self.runs):
@@ -51,22 +53,29 @@ class Jobs:
         return [path for path, status in self.statuses.items() if status != before.get(path, "pending")]
 
     def line(self, path: Path) -> str:
+        """One job's state, for a log."""
         return f"job {path.name} ({self.labels[path]}): {self.statuses[path]}  {self._news(path)}".rstrip()
 
     def draw(self) -> RenderableType:
+        """The busiest jobs that fit on the terminal, and the count."""
         table = Table.grid(padding=(0, 2))
         busiest = sorted(self.statuses, key=lambda path: _ORDER.index(self.statuses[path]))
         for path in busiest[: max(console.height - 4, 1)]:
             status, note = self.statuses[path], self.notes.get(path, {})
             share = 1 if status == "done" else note.get("done", 0) / (note.get("total") or 1)
             table.add_row(path.name, self.labels[path], ProgressBar(1, share, width=14), status, self._news(path))
+        return Group(table, self.count())
+
+    def count(self) -> str:
+        """How many jobs have each status."""
         counts = Counter(self.statuses.values())
-        return Group(table, ", ".join(f"{counts[status]} {status}" for status in _ORDER if counts[status]))
+        return ", ".join(f"{counts[status]:,} {status}" for status in _ORDER if counts[status])
 
     def _news(self, path: Path) -> str:
         note = self.notes.get(path, {})
         if self.statuses[path] == "done":
-            return f"score {self.runs[path].score:.3f}"
+            score = self.runs[path].score
+            return "" if score is None else f"score {score:.3f}"
         if self.statuses[path] != "running":
             return ""
         doing = note.get("activity", "").partition(",")[0]
@@ -75,6 +84,7 @@ class Jobs:
 
 @contextmanager
 def showing_jobs(folder: Path, live: bool) -> Iterator[None]:
+    """Follow the jobs in `folder` for the length of the block: redrawn in place if `live`, or else as log lines."""
     jobs, finished = Jobs(folder), threading.Event()
     screen = Live(console=console, auto_refresh=False) if live else None
 
@@ -82,17 +92,16 @@ def showing_jobs(folder: Path, live: bool) -> Iterator[None]:
         changed = jobs.refresh()
         if screen:
             screen.update(jobs.draw(), refresh=True)
-        else:
-            for path in changed:
-                say(jobs.line(path))
+        elif changed:
+            say("\n".join([*map(jobs.line, changed), f"Jobs: {jobs.count()}"]))
 
     def poll() -> None:
-        while not finished.wait(0.5 + len(jobs.runs) / 100):
+        update()
+        while not finished.wait(0.5 + len(jobs.runs) / 500):
             update()
 
     poller = threading.Thread(target=poll, daemon=True)
     with screen or nullcontext():
-        update()
         poller.start()
         try:
             yield

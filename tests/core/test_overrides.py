@@ -122,9 +122,8 @@ def test_hydras_own_syntax_still_works_in_paths(monkeypatch):
     monkeypatch.setenv("PLACE", "there")
     folder = run_in("R&D/${now:%Y}-${seed}/${oc.env:PLACE}", *FEAR, "seed=7").folder
     assert folder.match("R&D/2???-7/there")
-    assert jobs(f"init=choice('{folder}','{folder}/champion.npz')", "seed=range(2)")["1"]["init"] == str(
-        folder.resolve()
-    )
+    swept = jobs(f"init=choice('{folder}','{folder}/champion.npz')", "seed=range(2)")
+    assert swept["1"]["init"] == str(folder.resolve())
     assert list(jobs("seed=1,2", "hydra.sweep.subdir=s${seed}/${hydra.job.num}")) == ["s1/0", "s2/1"]
     assert list(jobs("seed=1", "hydra.sweep.subdir=${hydra.job.override_dirname}")) == ["+experiment=fear,seed=1"]
 
