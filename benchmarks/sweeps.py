@@ -40,7 +40,5 @@ def overhead():
     each = _best("-m", *TINY, "seed=range(200)", "hydra/launcher=joblib") / 200
     rows.append(["each of 200 seeds under joblib", each, alone / each])
     rows.append(["until 2,000 seeds start", _until_the_first_job("seed=range(2000)"), None])
-    rows.append(
-        ["until 2,000 settings start", _until_the_first_job("learner.mutation=range(0.0001,0.20005,0.0001)"), None]
-    )
+    rows.append(["until 2,000 settings start", _until_the_first_job("learner.mutation=range(1e-4,0.20005,1e-4)"), None])
     return Table("Sweeps", ["for", "seconds", "times quicker than a command"], rows)

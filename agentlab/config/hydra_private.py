@@ -62,6 +62,13 @@ class Folder(FileConfigSource):
 class Loader(ConfigLoaderImpl):
     """Hydra's composition, made to take overrides as people type them."""
 
+    # A `pkg://` entry of hydra.searchpath imports a module, so it is ignored in what was read from a sweep's folder.
+    follows_searchpath = True
+
+    def _process_config_searchpath(self, config_name: str | None, parsed_overrides: list[Override], repo: Any) -> None:
+        if self.follows_searchpath:
+            super()._process_config_searchpath(config_name, parsed_overrides, repo)
+
     def load_configuration(
         self,
         config_name: str | None,

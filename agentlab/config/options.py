@@ -1,5 +1,6 @@
 """Offers the plugins' parts and YAML folders to Hydra."""
 
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -29,6 +30,13 @@ class PluginFolders(SearchPathPlugin):
             search_path.append("agentlab plugin", f"folder://{folder}")
 
 
+def _package_file(package: str, name: str) -> str:
+    """Only of a package that is loaded already, since importing one would let a config run code."""
+    if package not in sys.modules:
+        raise ValueError(f"{package} is not a loaded plugin's package")
+    return str(files(package) / name)
+
+
 def publish_options() -> None:
     """Offer every registered part to Hydra."""
     store, found = ConfigStore.instance(), registry()
@@ -46,7 +54,7 @@ def publish_options() -> None:
             # Each affect has a key of its own, so that `affect=[a,b]` holds both.
             package = f"affect.{option}" if kind == "affect" else kind
             store.store(group=kind, name=option, node=escaped(defaults(part)), package=package)
-    OmegaConf.register_new_resolver("package_file", lambda package, name: str(files(package) / name), replace=True)
+    OmegaConf.register_new_resolver("package_file", _package_file, replace=True)
     Plugins.instance().register(Folder)
     Plugins.instance().register(PluginFolders)
 
@@ -57,7 +65,7 @@ def publish_saved(config: Config) -> None:
     groups = [key for key in config if key in registry().parts]
     for group in groups:
         store.store(group=group, name=SAVED, node=config[group], package=group)
-    base = ("environment", "body", "affect", "controller", "learner", "control")
+    base = ("environment", "body", "affect", "controller", "learner", "control", "tracker")
     added = [{group: SAVED} for group in groups if group not in base]
     replaced = [{f"override {group}": SAVED} for group in groups if group in base]
     rest = {key: value for key, value in config.items() if key not in groups}

@@ -39,7 +39,7 @@ def champions_in(folder: Path, watcher: Watcher) -> list[Run]:
     runs = open_runs(folder)
     if runs[0].folder == folder:
         return runs
-    finished = [run for run in runs if run.status == "done"]
+    finished = [run.finished for run in runs if run.finished]
     if not finished:
         raise UserError(f"No job of {folder} has finished, so it has no champion. Finish it with `agentlab resume`.")
     if left_out := len(runs) - len(finished):

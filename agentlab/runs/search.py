@@ -99,9 +99,9 @@ def resume(folder: Path, for_hydra: Sequence[str], own: Sequence[str], watcher: 
     master = Composer().compose([*chosen, *for_hydra], multirun=True)
     master.hydra.sweep.subdir = search.subdir
     search.settings["n_trials"], search.finished = master.hydra.sweeper.n_trials, False
-    _Sitting(Composer(search.config_dir, search.config_name), master, folder, search, own).run(
-        search.overrides, watcher
-    )
+    composer = Composer(search.config_dir, search.config_name)
+    composer.loader.follows_searchpath = False
+    _Sitting(composer, master, folder, search, own).run(search.overrides, watcher)
 
 
 class _Sitting:

@@ -110,11 +110,23 @@ def test_a_stopped_search_goes_on_as_if_it_had_never_stopped(monkeypatch):
     assert len(agentlab.resume("sweep", "hydra.sweeper.n_trials=7").runs) == 7
 
 
-def test_a_saved_search_cannot_name_code(capsys):
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"settings": {"sampler._target_": "planted.anything"}},
+        {"overrides": ["hydra.searchpath=[pkg://planted]"]},
+        {"overrides": ["+experiment=fear", "init=${package_file:planted,x}"]},
+    ],
+)
+def test_a_saved_search_runs_no_code(capsys, monkeypatch, change):
+    pytest.importorskip("optuna")
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("planted.py").write_text("open('imported', 'w').close()")
     Path("sweep/.hydra").mkdir(parents=True)
     state = {"config_dir": None, "config_name": "config", "overrides": [], "subdir": "0", "sampler": "tpe"}
-    Path("sweep/.hydra/search.json").write_text(json.dumps(state | {"settings": {"sampler._target_": "os.getcwd"}}))
-    assert "unknown settings" in refusal(capsys, "resume", "sweep")
+    Path("sweep/.hydra/search.json").write_text(json.dumps(state | change))
+    refusal(capsys, "resume", "sweep")
+    assert not Path("imported").exists()
 
 
 @posix
