@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from agentlab.runs.folder import Run
-from agentlab.runs.worker import Worker
+from agentlab.runs.worker import Worker, deaf_children
 from agentlab.support.errors import UserError
 
 # The settings that submitit takes under the same name for every kind of cluster.
@@ -45,7 +45,8 @@ def _submit(cluster: str, settings: dict[str, Any], worker: Worker, folders: Seq
     executor = submitit.AutoExecutor(settings["submitit_folder"], cluster, **at_start)
     executor.update_parameters(**named)
     try:
-        return executor.map_array(worker, folders)
+        with deaf_children() if cluster == "local" else nullcontext():
+            return executor.map_array(worker, folders)
     except (FailedJobError, FailedSubmissionError, FileNotFoundError) as error:
         raise UserError(
             f"Slurm did not take the jobs: {' '.join(str(error).split()).rstrip('.')}. Nothing is lost. Mend the "

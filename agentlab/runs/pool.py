@@ -1,15 +1,17 @@
 """Processes on this machine that take one job after another."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from agentlab.runs.worker import Worker, follow
+from agentlab.runs.worker import Worker, deaf_children, follow
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -31,7 +33,8 @@ class Pool:
             while waiting and len(self._busy) < self._size:
                 executor = self._idle.pop() if self._idle else self._start()
                 try:
-                    self._busy[executor.submit(self._worker, waiting[0])] = executor, waiting[0]
+                    with deaf_children():
+                        self._busy[executor.submit(self._worker, waiting[0])] = executor, waiting[0]
                 except BrokenExecutor:  # it died between jobs
                     continue
                 waiting.popleft()
@@ -49,5 +52,7 @@ class Pool:
             executor.shutdown(kill_workers=True)
 
     def _start(self) -> Any:
+        if sys.platform != "win32":  # loky would start it with the first worker, and that undoes `deaf_children`
+            resource_tracker.ensure_running()
         limits = {name: os.environ.get(name, str(self._worker.cores)) for name in _THREAD_LIMITS}
         return ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),), env=limits)

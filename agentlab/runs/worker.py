@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -73,6 +75,21 @@ def log_error(folder: Path, text: str) -> None:
     """Leave the reason why a job did not finish in its folder."""
     with suppress(UserError):  # the disk may be full
         write_text(folder / ERROR_LOG, text)
+
+
+@contextmanager
+def deaf_children() -> Iterator[None]:
+    """Processes started in the block never get Ctrl-C, which would kill one that is still loading.
+
+    They stop by the stop file instead. Windows has no signal masks, and there they ignore it once they have loaded.
+    """
+    masks = sys.platform != "win32"
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT}) if masks else set()
+    try:
+        yield
+    finally:
+        if masks:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Terminated(Interrupted):

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 import yaml
+from submitit.core.utils import FailedJobError
 
 import agentlab
 from agentlab.cli.main import main
@@ -33,7 +34,8 @@ echo "Submitted batch job $$"
 
 def mock_slurm(monkeypatch, sbatch):
     Path("bin").mkdir(exist_ok=True)
-    for name, text in {"sbatch": sbatch, "srun": '#!/bin/bash\nexec "${@:6}"\n', "sacct": "#!/bin/bash\n"}.items():
+    others = {"srun": 'exec "${@:6}"', "sacct": "", "scancel": "echo $1 >> cancelled"}
+    for name, text in ({name: f"#!/bin/bash\n{line}\n" for name, line in others.items()} | {"sbatch": sbatch}).items():
         Path("bin", name).write_text(text)
         Path("bin", name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
@@ -164,6 +166,26 @@ def test_a_refusing_sbatch_loses_nothing_and_the_batch_size_is_honoured(monkeypa
     assert main(["resume", "sweep", "hydra/launcher=slurm", "hydra.sweeper.max_batch_size=2"]) == 0
     assert Path("arrays").read_text().split() == ["2", "1"]
     assert statuses() == ["done"] * 3
+
+
+@posix
+def test_slurm_gets_the_script_that_hydras_launcher_would_write(monkeypatch):
+    mock_slurm(monkeypatch, '#!/bin/bash\ncp "$1" script\nexit 1\n')
+    settings = ["hydra/launcher=slurm", "hydra.launcher.setup=[true]", "+hydra.launcher.additional_parameters={x:1}"]
+    with pytest.raises(agentlab.UserError):
+        agentlab.sweep(*FEAR, "seed=0,1", *settings, "hydra.sweep.dir=sweep")
+    ours = Path("script").read_text()
+    monkeypatch.setattr(launching, "_kind", lambda master: "another")
+    with pytest.raises(FailedJobError):
+        agentlab.resume("sweep", *settings)
+    assert Path("script").read_text() == ours
+
+
+@posix
+def test_ctrl_c_cancels_the_queued_jobs(monkeypatch):
+    mock_slurm(monkeypatch, "#!/bin/bash\nkill -INT $PPID\necho Submitted batch job 7\n")
+    assert main(["-m", *FEAR, "seed=0,1", "hydra/launcher=slurm", "hydra.sweep.dir=sweep"]) == 130
+    assert Path("cancelled").read_text().split() == ["7_0", "7_1"]
 
 
 @posix
