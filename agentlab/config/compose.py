@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from types import NoneType
 from typing import Any, cast
 
 import yaml
@@ -21,7 +22,7 @@ from agentlab.config.fields import as_path
 from agentlab.config.hydra_private import Loader, create_config_search_path
 from agentlab.config.options import CONFIG_PACKAGE, SAVED, publish_options, publish_saved
 from agentlab.config.presets import with_preset
-from agentlab.config.quoting import key_of, parse, quote
+from agentlab.config.quoting import key_of, literal, parse, quote
 from agentlab.config.schema import Config, flatten, refuse_callables
 from agentlab.config.tidy import tidy
 from agentlab.discovery.registry import registry
@@ -71,7 +72,7 @@ class Composer:
 
     def compose(self, overrides: Sequence[str], multirun: bool = False) -> DictConfig:
         """Hydra's whole config, its own `hydra` node included. With `multirun`, swept overrides are only noted."""
-        overrides = [quote(override, multirun) for override in overrides]
+        overrides = [self._named(quote(override, multirun)) for override in overrides]
         presets = [item for item in overrides if self.saved and key_of(item) in self.groups - registry().parts.keys()]
         if self.saved:
             publish_saved(self._with_presets(self.saved, [] if multirun else presets))
@@ -107,6 +108,14 @@ class Composer:
                     config = _plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
                 return self._recipe(config, [item for item in overrides if not parse(item).is_hydra_override()], picked)
         return self.recipe(self.compose(overrides))
+
+    def _named(self, override: str) -> str:
+        """An option's name is text, even if it looks like a number."""
+        left, _, value = override.partition("=")
+        is_group = key_of(override) in self.groups or "/" in left
+        if is_group and value and isinstance(parse(override).value(), int | float | NoneType):
+            return f"{left}={literal(value)}"
+        return override
 
     def _is_for_hydra(self, override: str) -> bool:
         parsed = parse(override)

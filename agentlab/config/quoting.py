@@ -55,6 +55,8 @@ def quote(override: str, multirun: bool) -> str:
     """The override as Hydra must be given it. Quoting it again changes nothing."""
     left, equals, value = override.partition("=")
     key = key_of(override)
+    if not key or not _parses(f"{left}="):
+        raise UserError(f"Cannot read {override}. Write key=value, where a key is names joined by dots.")
     types = types_of(key) if equals else set()
     is_text = bool(types & {str, PurePath}) and types <= {str, PurePath, NoneType, list, tuple}
     sweeps = multirun and key != "note" and not key.startswith("hydra.")
