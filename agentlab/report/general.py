@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from agentlab.config.schema import flatten
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, plot_dots
@@ -13,6 +15,7 @@ from agentlab.runs.groups import Group, runs_table, summary_table
 from agentlab.runs.naming import run_names
 from agentlab.runs.samples import is_cohort, result_names
 from agentlab.runs.wording import counted, listed
+from agentlab.support.intervals import defined
 from agentlab.support.paths import is_absolute, short_names, without_folders
 from agentlab.support.tables import Table
 
@@ -68,8 +71,9 @@ def _some(names: list[str]) -> str:
 def _dots(groups: Sequence[Group]) -> list[Chart]:
     finished = [group for group in groups if group.runs]
     drawn = finished[:MOST_ROWS]
-    names = result_names([run for group in drawn for run in group.runs])[:_MOST_PANELS]
-    if not names or (len(drawn) == 1 and len(drawn[0].sample(names[0])) == 1):
+    names = result_names([run for group in drawn for run in group.runs])
+    names = [name for name in names if any(len(np.unique(defined(group.sample(name)))) > 1 for group in drawn)]
+    if not (names := names[:_MOST_PANELS]):
         return []
     figure, axes = dot_rows([group.label if group.keys else "" for group in drawn], len(names))
     for axis, name in zip(axes, names, strict=True):

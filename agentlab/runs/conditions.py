@@ -13,6 +13,7 @@ from typing import Any
 from agentlab.config.schema import Config, flatten
 from agentlab.config.settings import INCIDENTAL
 from agentlab.discovery.registry import registry
+from agentlab.model.parts import Part
 from agentlab.runs.folder import Run
 
 INTERVENTIONS = ("control", "lesion")
@@ -56,14 +57,19 @@ def is_retest(run: Run) -> bool:
     """Whether the run only tests agents that it was given."""
     if not run.config.get("init"):
         return False
-    learner = registry().parts["learner"].get(run.config["learner"]["name"])
-    steps = run.config["learner"].get(f"{learner.unit}s") if learner else run.result.get("iterations")
+    unit = getattr(_part(run.config, "learner"), "unit", None)
+    steps = run.config["learner"].get(f"{unit}s", run.result.get("iterations"))
     return not searches(run) or not steps
 
 
 def searches(run: Run) -> bool:
     """Whether the run's learner looks for better agents, and does not just let them live."""
-    return getattr(registry().parts["learner"].get(run.config["learner"]["name"]), "searches", True)
+    return getattr(_part(run.config, "learner"), "searches", True)
+
+
+def _part(config: Config, kind: str) -> type[Part] | None:
+    """None if its plugin is not loaded, which a report does not need."""
+    return registry().parts[kind].get(config.get(kind, {}).get("name"))
 
 
 def training_seed(run: Run) -> int | None:
@@ -105,11 +111,12 @@ def _untraced_start(run: Run, trained: dict[str, Run]) -> str:
 def _condition(run: Run, trained: dict[str, Run]) -> Condition:
     code = {part: version for part, version in run.lineage.items() if part != "format"}
     own = Condition(_settings(run.config), code=code, format=run.format)
-    earlier = _trained_under(run) or ((source := _source(run, trained)) and source.config)
+    source = _source(run, trained)
+    earlier = _trained_under(run) or (source.config if source else None)
     if not is_retest(run):
         return replace(own, start=_start(run.config, earlier))
     if not earlier:
-        training = without(own.training, *INTERVENTIONS) | {"lesion": []}
+        training: dict[str, Any] = without(own.training, *INTERVENTIONS) | {"lesion": []}
         return replace(own, training=training, changes=_changes(training, own.training), start=GIVEN, retested=True)
     training = _settings(earlier)
     return replace(own, training=training, changes=_changes(training, own.training), retested=True)
@@ -122,8 +129,8 @@ def _start(config: Config, earlier: Config | None) -> str:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    control = registry().parts["control"].get(config.get("control", {}).get("name"))
-    settings = without(dict(flatten(config)), *_NOT_THE_EXPERIMENT, *["control"] * bool(control and control.intact))
+    intact = getattr(_part(config, "control"), "intact", False)
+    settings = without(dict(flatten(config)), *_NOT_THE_EXPERIMENT, *["control"] * intact)
     return settings | {"lesion": sorted(settings.get("lesion", []))}
 
 

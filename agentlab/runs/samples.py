@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ def by_trial(run: Run) -> dict[str, Array]:
     return {name: arrays[name] for name in run.test if name in arrays and arrays[name].shape == arrays["fitness"].shape}
 
 
+@lru_cache(maxsize=32)  # a table asks for one name at a time
 def by_agent(run: Run) -> dict[str, Array]:
     """Each result that a cohort has for each of its agents."""
     agents = len(run.test_arrays["fitness"])

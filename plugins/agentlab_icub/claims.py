@@ -32,9 +32,9 @@ def final_best(group: Group) -> Array:
     return np.array([run.metrics["best"].tail(LAST_GENERATIONS).mean() for run in group.runs])
 
 
-def discrimination(counts: Sequence[Array]) -> Array:
+def discrimination(counts: Sequence[Array] | Sequence[float]) -> Array:
     """From SS, DS, DD, SD: correct less wrong actions in the kind of trial that the agent does worse in."""
-    ss, ds, dd, sd = counts
+    ss, ds, dd, sd = np.asarray(counts)
     return np.minimum(ss - ds, dd - sd)
 
 
