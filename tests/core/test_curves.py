@@ -1,6 +1,5 @@
 """The report's curves over training and over a life, and its evolved settings."""
 
-
 import numpy as np
 import pytest
 
@@ -21,3 +20,31 @@ def test_a_shaped_return_is_named_and_has_a_figure_of_its_own():
     plain, shaped = map(drawn, curves.learning(group_runs(runs)).items)
     assert plain["best fitness"] == pytest.approx(np.mean([run.metrics["best"] for run in runs[:2]], 0))
     assert shaped["mean shaped return"] == pytest.approx(np.mean([run.metrics["mean"] for run in runs[2:]], 0))
+
+
+@pytest.fixture
+def runs():
+    return agentlab.sweep(*LEVERS, "seed=range(3)", "learner.generations=3", "hydra.sweep.dir=sweep").runs
+
+
+@pytest.mark.parametrize(("agents", "unit"), [(1, "seeds"), (4, "agents")])
+def test_the_curve_over_a_life_is_over_seeds_or_over_a_cohorts_agents(runs, agents, unit):
+    lives = np.random.default_rng(0).normal(np.arange(20), size=(len(runs), agents, 20))
+    for run, own in zip(runs, lives, strict=True):
+        run.config |= {"lifetime": 20, "agents": agents}
+        run.test_arrays |= {"life.shocks": own, "fitness": np.zeros((agents, 1))}
+    chart, table = curves.lives(group_runs(runs)).items
+    assert drawn(chart)["shocks"] == pytest.approx(lives.mean((0, 1)))
+    assert f"over {unit}" in table.note
+    _, first, last, shocks = table.rows[-1]
+    assert (first, last, *shocks) == pytest.approx((19, 20, *agentlab.estimate(lives[..., 18:].mean(2))))
+
+
+def test_evolved_settings_are_shown_over_generations_and_seeds(runs):
+    courses, key = np.random.default_rng(0).uniform(size=(len(runs), 3)), "affect.unease.Rate"
+    for run, course in zip(runs, courses, strict=True):
+        run.metrics[f"evolved.{key}".lower()], run.result["evolved"] = course, {key: course[-1]}
+    over_generations, dots, table = curves.evolved(group_runs(runs)).items
+    assert drawn(over_generations)["unease Rate"] == pytest.approx(courses.mean(0))
+    assert dots.figure.axes[0].lines[0].get_xdata() == pytest.approx(courses[:, -1])
+    assert table.rows == [["all", key, 3, agentlab.estimate(courses[:, -1])]]
