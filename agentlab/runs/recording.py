@@ -157,7 +157,7 @@ class Recording:
         summed = [interim.task_reward(self._lab), "reward", *(feeling.name for feeling in self._feelings)]
         means = [f"mean.{label}" for feeling in self._feelings for label in feeling.labels]
         shape = len(places), lifetime(self._lab)
-        sums, lengths = np.zeros((*shape, 2 + len(means))), np.zeros(shape, int)
+        sums, lengths = np.zeros((*shape, 2 + len(means))), np.zeros((*shape, 1), int)
         finals = np.zeros((*shape, len(self._labels)), np.float32)
         for age in ages(self._lab, batch):
             for step in steps(batch):
@@ -170,13 +170,13 @@ class Recording:
             sums, lengths, finals = sums.sum(1), lengths.sum(1), finals[:, -1]
         else:
             keys = self._keys(places.repeat(shape[1], axis=0), np.tile(np.arange(shape[1]), shape[0]))
-            sums, lengths, finals = np.concatenate(sums), lengths.ravel(), np.concatenate(finals)
-        keys |= {"fitness": sums[:, 0], "shaped": sums[:, 1], "length": lengths}
-        return _frame(keys | dict(zip(means, sums[:, 2:].T / lengths, strict=True)), self._labels, finals)
+            sums, lengths, finals = map(np.concatenate, (sums, lengths, finals))
+        keys |= {"fitness": sums[:, 0], "shaped": sums[:, 1], "length": lengths[:, 0]}
+        return _frame(keys | dict(zip(means, (sums[:, 2:] / lengths).T, strict=True)), self._labels, finals)
 
     def _keys(self, places: Array, age: Array) -> dict[str, Array]:
         agent, life = places.T
-        keys = {"life": life, "age": age} if interim.lifetime(self._lab) else {}
+        keys = {"life": life, "age": age} if lifetime(self._lab) > 1 else {}
         return {"agent": agent, **keys, "trial": life * lifetime(self._lab) + age}
 
 

@@ -12,6 +12,7 @@ from agentlab.model.channels import Channel
 from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.support.arrays import Array
+from agentlab.support.errors import UserError
 
 T = TypeVar("T")
 # What the engine writes in every step, beside the parts' own channels.
@@ -66,7 +67,9 @@ def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:
 
 def tested(run: Run) -> tuple[int, int]:
     """How many agents the run's test had, and how many trials (or lives) each."""
-    agents, trials = run.test_arrays["fitness"].shape
+    if run.finished is None:
+        raise UserError(f"{run.folder} has not been tested yet. Finish it with `agentlab resume`.")
+    agents, trials = run.test_arrays["length"].shape
     return agents, trials
 
 

@@ -48,7 +48,7 @@ def binned_behaviours(run: Run) -> Arrays:
 
 
 def _best(groups: Sequence[Group], most: int) -> tuple[list[Group], str]:
-    kept = sorted(groups, key=lambda group: -(group.best.score or 0))[:most]
+    kept = sorted(groups, key=lambda group: -(group.best.merit or 0))[:most]
     note = "Each condition's best-scoring champion."
     if len(kept) < len(groups):
         note += f" Only the best {most} conditions are shown; report a run alone to see its own."

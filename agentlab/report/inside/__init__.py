@@ -7,9 +7,9 @@ from agentlab.model.channels import Channel, Feeling, Trait, Unit
 from agentlab.report.content import Section
 from agentlab.report.inside import course_charts, network
 from agentlab.report.inside.courses import follow
-from agentlab.report.inside.interim import read_scan
 from agentlab.report.inside.sample import Sample, choose
 from agentlab.report.inside.split import Split, find_split, offers, refusal
+from agentlab.report.scan import read_scan
 from agentlab.runs.groups import Group
 from agentlab.runs.stepping import channels
 from agentlab.support.errors import UserError
@@ -89,6 +89,6 @@ def _networks(groups: Sequence[Group], split: Split, named: bool) -> list[Sectio
     found = []
     for group in [group for group in groups if channels(group.runs[0].lab, Unit)][:_MOST_NETWORKS]:
         scanned = [run for run in group.runs if read_scan(run)]
-        run = max(scanned, key=lambda run: run.score or 0.0) if scanned else group.best
+        run = max(scanned, key=lambda run: run.merit or 0.0) if scanned else group.best
         found.append(network.section(run, split, group.label if named else ""))
     return found

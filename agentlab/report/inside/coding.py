@@ -127,21 +127,33 @@ def decode(activity: Activity, rng: np.random.Generator) -> Decoding:
 
 
 def _cross_validate(values: Array, answers: Array, folds: Array) -> Array:
-    """The balanced accuracy for each column of `answers`, which are all fitted at once."""
-    from sklearn.linear_model import Ridge
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    values, is_class = values.astype(float), answers[..., None] == np.arange(answers.max() + 1)
-    guesses = np.empty_like(answers)
+    """The balanced accuracy for each column of `answers`."""
+    is_class, guesses = answers[..., None] == np.arange(answers.max() + 1), np.empty_like(answers)
     for fold in range(FOLDS):
         held = folds == fold
-        taught = is_class[~held].reshape((~held).sum(), -1).astype(float)
-        model = make_pipeline(StandardScaler(), Ridge(max(1, values.shape[1] / 10))).fit(values[~held], taught)
-        # Over each class's share of the teaching trials, so that a rare class counts as much as a common one.
-        odds = model.predict(values[held]) / np.maximum(taught.mean(0), 1e-9)
-        guesses[held] = odds.round(9).reshape(-1, *is_class.shape[1:]).argmax(2)
+        guesses[held] = _guess(values[~held].astype(float), is_class[~held], values[held].astype(float))
     return ((is_class & (guesses == answers)[..., None]).sum(0) / is_class.sum(0)).mean(1)
+
+
+def _guess(taught: Array, is_class: Array, asked: Array) -> Array:
+    """Ridge regression on the classes, and then the nearest class mean, so that a rare class counts like any other.
+
+    `is_class` is (taught trial, labelling, class). Returns (asked trial, labelling).
+    """
+    from sklearn.linear_model import ridge_regression
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(taught)
+    taught, asked = scaler.transform(taught), scaler.transform(asked)
+    targets = (is_class - is_class.mean(0)).reshape(len(taught), -1)
+    # The weights are linear in the targets, so one fit serves every labelling.
+    each_trials_share = ridge_regression(taught, np.eye(len(taught)), max(1, taught.shape[1] / 10), solver="cholesky")
+    weights, leverage = each_trials_share.T @ targets, (each_trials_share * taught).sum(1, keepdims=True)
+    # The means come from leave-one-out scores, which unlike fitted ones lie where new trials do.
+    scores = ((taught @ weights - leverage * targets) / (1 - leverage)).reshape(is_class.shape)
+    means = np.einsum("tlc,tls->lcs", is_class, scores) / np.maximum(is_class.sum(0), 1)[..., None]
+    found = (asked @ weights).reshape(len(asked), *is_class.shape[1:])
+    return ((means**2).sum(2) - 2 * np.einsum("tls,lcs->tlc", found, means)).round(12).argmin(2)
 
 
 def components(activity: Activity) -> Components | None:

@@ -9,8 +9,8 @@ from agentlab.report.drawing import COLOURS, line_style, panels, shared_legend, 
 from agentlab.report.inside import coding
 from agentlab.report.inside.activity import Activity, sample_activity
 from agentlab.report.inside.course_charts import draw_map
-from agentlab.report.inside.interim import read_scan
 from agentlab.report.inside.split import Split
+from agentlab.report.scan import fitness_effects, read_scan
 from agentlab.runs.folder import Run
 from agentlab.support.digits import PValue
 from agentlab.support.intervals import Estimate
@@ -51,13 +51,13 @@ def section(run: Run, split: Split, condition: str) -> Section:
 
 def _lesion_effects(run: Run, units: list[str]) -> list[Estimate]:
     """What silencing each unit does to the fitness, if a scan of every unit says so."""
-    scan = read_scan(run)
+    scan, effects = read_scan(run), fitness_effects(run)
     # A scan under other conditions than the test's is not about the trials analysed here.
-    if scan is None or scan.conditions:
+    if scan is None or scan.conditions or not effects:
         return []
-    effects = dict(zip(scan.units, scan.effects[:, scan.behaviours.index("fitness")].tolist(), strict=True))
-    found = [effects.get(unit) or effects.get(unit.removesuffix(".0")) or [np.nan] * 3 + [0] for unit in units]
-    return [Estimate(mean, low, high, int(n)) for mean, low, high, n in found]
+    # A layer of one unit is scanned under the layer's name.
+    unknown = Estimate(np.nan, np.nan, np.nan, 0)
+    return [effects.get(unit) or effects.get(unit.removesuffix(".0"), unknown) for unit in units]
 
 
 def _in_words(run: Run, activity: Activity, split: Split, units: coding.Selectivity, decoded: coding.Decoding) -> str:

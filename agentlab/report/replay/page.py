@@ -15,18 +15,19 @@ from agentlab.report.replay.plan import Film
 from agentlab.support.arrays import Array
 from agentlab.support.templating import render
 
-MOST_BYTES = 4_500_000
+MOST_BYTES, _FEWEST_MOMENTS = 4_500_000, 40
 _LEVELS = 254  # of a heat map; one more means "not a number"
 
 
 def render_page(film: Film, title: str) -> str:
-    """A film that would make too large a page loses every other moment, and then trials, until it fits."""
+    """A film that would make too large a page loses trials, or every other moment, until it fits."""
     while len(data := _encode(film)) > MOST_BYTES:
-        if max(len(clip.moments) for clip in film.clips) > 20:
+        moments = max(len(clip.moments) for clip in film.clips)
+        if moments > (_FEWEST_MOMENTS if len(film.scenes) > 1 else 2):
             for scene in film.scenes:
-                scene.align(2 ** math.ceil(math.log2(len(data) / MOST_BYTES)))
+                scene.align(2)
         elif len(film.scenes) > 1:
-            film.scenes.pop()
+            del film.scenes[max(len(film.scenes) * MOST_BYTES // len(data), 1) :]
         else:
             break
     return render("replay.html", title=title, data=data, cut_at=film.cut_at)

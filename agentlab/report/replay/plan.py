@@ -1,5 +1,7 @@
 """Decides what a replay shows, and films it: which trials, beside which intact agent, and how finely."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -87,47 +89,64 @@ def _check_choice(run: Run, agent: int, trial: int, age: int | None, most_steps:
         raise UserError(f"--steps {most_steps} leaves nothing to show. Give 1 or more.")
 
 
+class _Choice(NamedTuple):
+    """Which of a run's test trials are on offer: those from `trial` on or, if each agent had one, from `agent` on."""
+
+    run: Run
+    agent: int
+    trial: int
+
+    @property
+    def across_agents(self) -> bool:
+        return tested(self.run)[1] == 1
+
+    @property
+    def available(self) -> int:
+        agents, trials = tested(self.run)
+        return agents - self.agent if self.across_agents else trials - self.trial
+
+    def begin(self, lab: Lab, count: int, age: int) -> Batch:
+        agents, trials = (count, 1) if self.across_agents else (1, count)
+        champions = self.run.champions[self.agent : self.agent + agents]
+        return interim.batch(lab, champions, trials, age=age, first=self.trial)
+
+    def label(self, index: int, age: int) -> str:
+        agent, trial = (self.agent + index, self.trial) if self.across_agents else (self.agent, self.trial + index)
+        words = f"life {trial}, age {age}" if lifetime(self.run.lab.testing) > 1 else f"trial {trial}"
+        return f"agent {agent}, {words}" if len(self.run.champions) > 1 else words
+
+
 def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most_steps: int | None = None) -> Film:
     """Film the test's trials from `trial` on. Of a life, that of `age`; or else the last, the middle and the first."""
-    champions, lab = run.champions, run.lab.testing
     _check_choice(run, agent, trial, age, most_steps)
-    sides, last = _sides(lab), lifetime(lab) - 1
-    chosen_ages = list(dict.fromkeys([last, last // 2, 0])) if age is None else [age]
-    plotted, (agents, trials) = tracks(lab, _is_controlled(lab)), tested(run)
-    most_steps = most_steps or _affordable_steps(lab, len(sides) * len(chosen_ages))
-    most_steps = min(most_steps, lab.environment.max_steps)
-    # Where each agent has one trial or life, the choice is among the agents.
-    across_agents = trials == 1 and agents > 1
+    lab, choice = run.lab.testing, _Choice(run, agent, trial)
+    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, _is_controlled(lab))
+    ages = list(dict.fromkeys([last, last // 2, 0])) if age is None else [age]
+    most_steps = min(most_steps or _affordable_steps(lab, len(sides) * len(ages)), lab.environment.max_steps)
 
-    def begin(side: Lab, count: int, at: int) -> Batch:
-        rows, each = (count, 1) if across_agents else (1, count)
-        return interim.batch(side, champions[agent : agent + rows], each, age=at, first=trial)
-
-    available = agents - agent if across_agents else trials - trial
-    painter, painting = find_painter(lab), None
-    if paints := hasattr(painter, "paint"):
-        count, chosen_ages, most = min(available, _CANDIDATES), chosen_ages[:1], _FEWEST_MOMENTS
+    artists: Sequence[Artist]
+    paintings: list[Painting] = []
+    if hasattr(find_painter(lab), "paint"):
+        ages, count, moments = ages[:1], min(choice.available, _CANDIDATES), _FEWEST_MOMENTS
+        for side in sides.values():
+            chosen = paintings[0].chosen if paintings else None
+            paintings.append(Painting(find_painter(side), choice.begin(side, count, ages[0]), most_steps, chosen))
+        artists, shown, most_steps = paintings, paintings[0].chosen, paintings[0].most_steps
     else:
-        count, most = _size(lab, begin(lab, 1, 0), len(sides), len(chosen_ages), plotted)
-        count = min(count, available)
+        count, moments = _size(lab, choice.begin(lab, 1, 0), len(sides), len(ages), plotted)
+        count = min(count, choice.available)
+        artists, shown = [drawing(side) for side in sides.values()], list(range(count))
 
-    scenes: dict[tuple[int, int], Scene] = {}
-    for at in chosen_ages:
-        stride = -(-min(usual_length(run, at), most_steps) // most)
-        for side in reversed(sides.values()):
-            artist: Artist = drawing(side)
-            shown = list(range(count))
-            if paints:
-                artist = Painting(find_painter(side), begin(side, count, at), most_steps, painting and painting.chosen)
-                painting, shown, most_steps = painting or artist, artist.chosen, artist.most_steps
-            clips = {index: Clip(most + most // 4, stride) for index in shown}
-            film(side, begin(side, count, at), clips, artist, plotted, most_steps)
-            for index, clip in clips.items():
-                who = (agent + index, trial) if across_agents else (agent, trial + index)
-                scenes.setdefault((at, index), Scene(_label(lab, agents, *who, at), [])).clips.insert(0, clip)
-    for scene in scenes.values():
+    scenes = []
+    for each in ages:
+        stride = math.ceil(min(usual_length(run, each), most_steps) / moments)
+        clips = [{index: Clip(moments + moments // 4, stride) for index in shown} for _ in sides]
+        for side, own, artist in zip(sides.values(), clips, artists, strict=True):
+            film(side, choice.begin(side, count, each), own, artist, plotted, most_steps)
+        scenes += [Scene(choice.label(index, each), [own[index] for own in clips]) for index in shown]
+    for scene in scenes:
         scene.align()
-    return Film(list(sides), plotted, list(scenes.values()), painting)
+    return Film(list(sides), plotted, scenes, paintings[-1] if paintings else None)
 
 
 def _affordable_steps(lab: Lab, batches: int) -> int:
@@ -144,9 +163,3 @@ def _size(lab: Lab, probe: Batch, sides: int, ages: int, plotted: list[Track]) -
     clips, rows = count * ages * sides, sum(len(track.labels) for track in plotted)
     most = min(_MOST_MOMENTS, _MOST_WEIGHT // (cost * clips), _MOST_VALUES // (rows * clips))
     return count, max(most, _FEWEST_MOMENTS)
-
-
-def _label(lab: Lab, agents: int, agent: int, trial: int, age: int) -> str:
-    words = [f"agent {agent}"] * (agents > 1)
-    words.append(f"life {trial}, age {age}" if interim.lifetime(lab) else f"trial {trial}")
-    return ", ".join(words)
