@@ -8,15 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
-from hydra.types import RunMode
-
-from agentlab.cli.console import complain
+from agentlab.cli.console import complain, tolerate_any_encoding
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs import VERBS, verb_parser
 from agentlab.cli.verbs.running import launch
 from agentlab.config.compose import Composer
+from agentlab.config.queries import answer_query, argument_parser
 from agentlab.discovery.registry import LOCAL_PLUGINS, registry
 from agentlab.runs.signals import Interrupted, handling
 from agentlab.support.errors import UserError, choices
@@ -24,6 +21,8 @@ from agentlab.support.notices import listening
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, by default this process's own, and give its exit status."""
+    tolerate_any_encoding()
     display = Display()
     try:
         with handling(_interrupt), listening(display.activity):
@@ -50,7 +49,7 @@ def _load_plugins(arguments: Sequence[str]) -> list[str]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", action="append", default=[], type=Path)
     options, rest = parser.parse_known_args(arguments)
-    files = [str(path.resolve(strict=True)) for path in options.plugin]
+    files = [str(path.expanduser().resolve(strict=True)) for path in options.plugin]
     os.environ[LOCAL_PLUGINS] = os.pathsep.join(filter(None, [os.environ.get(LOCAL_PLUGINS), *files]))
     for source, problem in registry().broken.items():
         complain(f"The plugin {source} did not load, and is left out: {problem}", "yellow")
@@ -62,31 +61,12 @@ def _dispatch(arguments: list[str], display: Display) -> None:
         options = verb_parser(arguments[0]).parse_intermixed_args(arguments[1:])
         VERBS[arguments[0]](display, **vars(options))
         return
-    parser = get_args_parser()
+    parser = argument_parser()
     options = parser.parse_intermixed_args(arguments)
     if options.overrides and options.overrides[0].isidentifier() and not options.shell_completion:
         raise UserError(f"There is no command '{options.overrides[0]}'. {choices(options.overrides[0], VERBS)}")
     if options.config_path or options.experimental_rerun:
         raise UserError("Give your own configs with --config-dir DIR, and repeat a run with `agentlab resume`.")
     composer = Composer(options.config_dir, options.config_name or "config")
-    if not _answer_query(composer, parser, options):
+    if not answer_query(composer, parser, options):
         launch(composer, options.overrides, options.multirun, display)
-
-
-def _answer_query(composer: Composer, parser: argparse.ArgumentParser, options: argparse.Namespace) -> bool:
-    """Hydra's flags that print something instead of running."""
-    hydra, name, overrides = Hydra("agentlab", composer.loader), composer.name, options.overrides
-    with composer.plain_errors(overrides):
-        if options.help:
-            hydra.app_help(name, parser, options)
-        elif options.hydra_help:
-            hydra.hydra_help(name, parser, options)
-        elif options.cfg:
-            hydra.show_cfg(name, overrides, options.cfg, options.package, options.resolve)
-        elif options.info:
-            hydra.show_info(options.info, name, overrides, RunMode.MULTIRUN if options.multirun else RunMode.RUN)
-        elif options.shell_completion:
-            hydra.shell_completion(name, overrides)
-        else:
-            return False
-    return True

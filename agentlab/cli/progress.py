@@ -24,6 +24,7 @@ _LOG_SECONDS = 10
 
 
 def sparkline(values: list[float], width: int = 40) -> str:
+    """A curve in at most `width` characters."""
     if not values:
         return ""
     means = np.array([part.mean() for part in np.array_split(np.array(values), min(width, len(values)))])
@@ -32,6 +33,7 @@ def sparkline(values: list[float], width: int = 40) -> str:
 
 
 def duration(seconds: float) -> str:
+    """As H:MM:SS."""
     return str(timedelta(seconds=round(seconds)))
 
 
@@ -49,6 +51,8 @@ def _logging_share(total: int) -> Advance:
 
 
 class Display(Watcher):
+    """Shows a run or a sweep to whoever started it. `folder` is where it is being written."""
+
     def __init__(self) -> None:
         self.live = console.is_terminal or console.is_jupyter
         self.folder: Path | None = None
@@ -56,6 +60,9 @@ class Display(Watcher):
     def opened(self, folder: Path) -> None:
         self.folder = folder
         say(f"Writing to {folder}", "dim")
+
+    def concluded(self, caveats: list[str]) -> None:
+        """They are printed under the results."""
 
     def warn(self, text: str) -> None:
         complain(text, "yellow")

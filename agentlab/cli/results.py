@@ -1,5 +1,6 @@
 """What is printed when a run or a sweep ends."""
 
+from collections import Counter
 from pathlib import Path
 
 from agentlab.cli.console import complain, print_table, say
@@ -12,15 +13,18 @@ from agentlab.support.tables import Table
 
 
 def show_run(run: Run) -> None:
+    """Print a finished run's test, and what there is to know about how it was made."""
     general = Table("Test", list(run.test), [list(run.test.values())], "Means over the test trials.")
     print_table(registry().hook.agentlab_result_table(run=run) or general)
+    _show_caveats([run])
     say(f"\nDone in {duration(run.result['timings']['seconds'])}. Run folder: {run.folder}")
 
 
 def show_sweep(folder: Path) -> None:
-    """Raises if any job did not finish."""
+    """Print a sweep's summary. Raises if any job did not finish."""
     runs = open_runs(folder)
     print_table(summary_table(group_runs(runs)))
+    _show_caveats(runs)
     say(f"\nSweep folder: {folder}")
     unfinished = [run for run in runs if run.status != "done"]
     for run in unfinished:
@@ -30,3 +34,8 @@ def show_sweep(folder: Path) -> None:
             f"{len(unfinished)} of {len(runs)} jobs did not finish; a failed one has an error.log. "
             "Mend the cause, then use `agentlab resume`."
         )
+
+
+def _show_caveats(runs: list[Run]) -> None:
+    for caveat, count in Counter(caveat for run in runs for caveat in run.caveats).items():
+        say(f"{count} of {len(runs)} jobs: {caveat}" if len(runs) > 1 else caveat, "yellow")

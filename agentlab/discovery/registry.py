@@ -7,13 +7,13 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from importlib.metadata import entry_points
+from importlib.metadata import Distribution, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
 
-from agentlab.discovery import hookspecs
+from agentlab.discovery import hookspecs, sources
 from agentlab.model.parts import Part
 from agentlab.support.errors import UserError, choices
 
@@ -23,6 +23,8 @@ P = TypeVar("P", bound=type[Part])
 
 
 class Registry:
+    """The loaded plugins: their `parts` by kind and option, their hooks, and those that are `broken`."""
+
     def __init__(self) -> None:
         self._manager = pluggy.PluginManager("agentlab")
         self._manager.add_hookspecs(hookspecs)
@@ -30,9 +32,12 @@ class Registry:
         self.parts: dict[str, dict[str, type[Part]]] = defaultdict(dict)
         self.sources: dict[type[Part], str] = {}
         self.broken: dict[str, str] = {}
-        self.versions: dict[str, str] = {}
+        self.versions: dict[str, str] = {}  # by distribution
+        self.packages: dict[str, str] = {}  # the distribution that each plugin's top-level module belongs to
 
     def load(self, source: str, importer: Callable[[], Any]) -> None:
+        """Take the parts and hooks of the module that `importer` gives. `source` names it in messages."""
+        before = set(sys.modules)
         try:
             plugin = importer()
             parts = plugin.agentlab_parts() if hasattr(plugin, "agentlab_parts") else _defined_in(plugin)
@@ -40,10 +45,12 @@ class Registry:
         except Exception as error:  # whatever a stranger's import does, the other plugins must work
             self.broken[source] = f"{type(error).__name__}: {error}"
             return
+        sources.remember((sys.modules.keys() - before) | {part.__module__ for part in parts})
         for part in parts:
             self.add(part, source)
 
     def add(self, part: type[Part], source: str) -> None:
+        """Offer one part. Refuses one that is incomplete, or whose name another source has taken."""
         if not isinstance(getattr(part, "option", None), str) or not part.option.isidentifier():
             raise UserError(f"{part.__name__} in {source} needs a name for configs, such as option = 'my_part'.")
         if inspect.isabstract(part):
@@ -57,10 +64,12 @@ class Registry:
         self.sources[part] = source
 
     def offered(self) -> list[type[Part]]:
+        """Every part that a user may choose, by title."""
         parts = (part for options in self.parts.values() for part in options.values())
         return sorted((part for part in parts if not part.option.startswith("_")), key=lambda part: part.title())
 
     def find(self, kind: str, option: str) -> type[Part]:
+        """The part `kind=option`. Raises `UserError` if no plugin offers it."""
         if option not in self.parts[kind]:
             raise UserError(
                 f"No plugin offers {kind}={option}. {choices(option, self.parts[kind])} "
@@ -79,19 +88,29 @@ def _import_file(path: Path) -> Any:
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     module.__file__ = str(path)
+    if str(path.parent) not in sys.path:  # for the helpers beside it; last, so that they hide no package
+        sys.path.append(str(path.parent))
     # Not through the import system, whose bytecode cache misses an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    text = sources.loaded[str(path)] = path.read_bytes()
+    exec(compile(text, path, "exec"), vars(module))
     return module
 
 
 @cache
+def _named(distribution: Distribution) -> tuple[str, str]:
+    metadata = distribution.metadata
+    return metadata["Name"], metadata["Version"]
+
+
+@cache
 def registry() -> Registry:
+    """The one registry of this process: installed plugins, then the files that `AGENTLAB_PLUGINS` lists."""
     found = Registry()
     for point in sorted(entry_points(group="agentlab"), key=lambda point: point.name):
         assert point.dist is not None
-        metadata = point.dist.metadata
-        found.versions[metadata["Name"]] = metadata["Version"]
-        found.load(f"{point.name} ({metadata['Name']})", point.load)
+        name, found.versions[name] = _named(point.dist)
+        found.packages[point.module.partition(".")[0]] = name
+        found.load(f"{point.name} ({name})", point.load)
     for file in filter(None, os.environ.get(LOCAL_PLUGINS, "").split(os.pathsep)):
         found.load(file, partial(_import_file, Path(file)))
     return found
@@ -100,4 +119,5 @@ def registry() -> Registry:
 def register(part: P) -> P:
     """Offer a part in this process, as from a notebook. Defining it again replaces it."""
     registry().add(part, "this process")
+    sources.remember(list(sys.modules))
     return part

@@ -1,6 +1,7 @@
 """The learner's state and the metrics so far, saved together so that they always agree."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,24 +9,34 @@ import numpy as np
 
 from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError
-from agentlab.support.files import read_arrays, write_arrays
+from agentlab.support.files import flush, read_arrays, write_arrays
 
-_LATEST, _PREVIOUS, _NEXT = "checkpoint.npz", "checkpoint.previous.npz", ".checkpoint.next.npz"
+_LATEST, _PREVIOUS, NEXT = "checkpoint.npz", "checkpoint.previous.npz", ".checkpoint.next.npz"
 _STATE = "state."
 
 
 class Checkpoint(NamedTuple):
+    """The steps done, the text of metrics.csv up to there, and what `Training.state` gave."""
+
     iteration: int
     metrics: str
     state: Arrays
 
 
-def save(folder: Path, checkpoint: Checkpoint) -> None:
+def save(folder: Path, checkpoint: Checkpoint, durable: bool = True) -> None:
+    """Make it the latest, and keep the one before. With `durable`, it reaches the disk first."""
     arrays = {"iteration": checkpoint.iteration, "metrics": np.frombuffer(checkpoint.metrics.encode(), np.uint8)}
-    write_arrays(folder / _NEXT, arrays | {_STATE + name: values for name, values in checkpoint.state.items()})
+    write_arrays(folder / NEXT, arrays | {_STATE + name: values for name, values in checkpoint.state.items()})
+    if durable:
+        flush(folder / NEXT)
     if (folder / _LATEST).exists():
         (folder / _LATEST).replace(folder / _PREVIOUS)
-    (folder / _NEXT).replace(folder / _LATEST)
+    (folder / NEXT).replace(folder / _LATEST)
+
+
+def exists(folder: Path) -> bool:
+    """Whether the run has saved any state."""
+    return (folder / _LATEST).exists() or (folder / _PREVIOUS).exists()
 
 
 def load(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
@@ -46,9 +57,20 @@ def load(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
     return None
 
 
+def metric_rows(metrics: str) -> Iterator[dict[str, float]]:
+    """Each row of the text of metrics.csv, without its step."""
+    header, *rows = metrics.splitlines() or [""]
+    names = header.split(",")[1:]
+    return (dict(zip(names, map(float, row.split(",")[1:]), strict=True)) for row in rows)
+
+
 def _read(path: Path) -> Checkpoint:
     arrays = read_arrays(path)
-    if not {"iteration", "metrics"} <= arrays.keys():
-        raise UserError(f"{path} is not a checkpoint.")
+    try:
+        iteration, metrics = operator.index(arrays["iteration"]), arrays["metrics"].tobytes().decode()
+        if sum(1 for _ in metric_rows(metrics)) != iteration:
+            raise ValueError
+    except (KeyError, TypeError, ValueError):
+        raise UserError(f"{path} is not a checkpoint.") from None
     state = {name.removeprefix(_STATE): values for name, values in arrays.items() if name.startswith(_STATE)}
-    return Checkpoint(int(arrays["iteration"]), arrays["metrics"].tobytes().decode(), state)
+    return Checkpoint(iteration, metrics, state)

@@ -1,87 +1,138 @@
 """Takes a run folder from wherever it stands to its end: train, checkpoint, test."""
 
 import math
-import platform
 import time
-from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from agentlab.discovery.registry import registry
 from agentlab.experiment.conclusion import conclude
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.weights import identify, initial_weights, write_weights
+from agentlab.experiment.weights import write_weights
 from agentlab.model.learning import Training
 from agentlab.runs import checkpoint
-from agentlab.runs.folder import CHAMPION, HISTORY, METRICS, POPULATION, TEST, Run, exclusive, write_result
+from agentlab.runs.continuity import going_on, inherited, starting_weights
+from agentlab.runs.finishing import ARRIVING, CHAMPION, HISTORY, POPULATION, RESULTS, TEST, replacing_results
+from agentlab.runs.folder import exclusive, write_provenance, write_result
+from agentlab.runs.layout import KEPT, METRICS
+from agentlab.runs.provenance import config_fingerprint
+from agentlab.runs.records import Provenance
+from agentlab.runs.run import Run
 from agentlab.runs.signals import HeldSignals, Interrupted
-from agentlab.runs.watcher import Watcher
-from agentlab.support.arrays import Array
+from agentlab.runs.stretches import machine
+from agentlab.runs.tracking import Feed
+from agentlab.runs.watcher import TESTING, Watcher
 from agentlab.support.errors import UserError
-from agentlab.support.files import cannot_write, write_arrays, write_text
+from agentlab.support.files import cannot_write, flush, remove_partials, write_arrays, write_text
 from agentlab.support.notices import activity, listening
 
-_PACKAGES = ("hydra-core", "numba", "numpy", "torch", "pytorch-lightning")
+# Less work than this is quicker to do again after a power cut than it is to wait for the disk in every job.
+_WORTH_FLUSHING_SECONDS = 2.0
 
 
 def execute(folder: Path, watcher: Watcher, lab: Lab | None = None, cores: int | None = None) -> Run:
-    """Give `lab` if it is already built from the folder's config."""
-    with exclusive(folder), listening(watcher.activity):
+    """Finish the run in `folder`, on `cores` cores. Give `lab` if `vet` has just built it from the folder's config."""
+    with listening(watcher.activity), exclusive(folder) as confirm:
         run = Run(folder)
-        if run.result.get("status") != "done":
-            Job(run, watcher).finish(lab, cores)
-    return Run(folder)
+        if run.result.get("status") == "done":
+            return run
+        Job(run, watcher, confirm).finish(lab, cores)
+    run = Run(folder)
+    watcher.concluded(run.caveats)
+    return run
 
 
 def describe(error: BaseException) -> str:
+    """An error in one line."""
     return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
 
 
 class Job:
-    def __init__(self, run: Run, watcher: Watcher) -> None:
-        self.run, self.folder, self.watcher = run, run.folder, watcher
-        self.began = time.monotonic() - run.result.get("timings", {}).get("seconds", 0.0)
-        self.done = run.result.get("iterations", 0)
+    """One stretch of a run. `confirm` raises if the folder is no longer this process's to write."""
+
+    def __init__(self, run: Run, watcher: Watcher, confirm: Callable[[], None]) -> None:
+        self.run, self.folder, self.watcher, self.confirm = run, run.folder, watcher, confirm
+        self.began = time.monotonic()
+        self.done: int = run.result.get("iterations", 0)
         self.lines: list[str] = []
-        self.versions, self.origin = _versions(), run.origin
+        self.stretch: Callable[[], list[dict[str, Any]]] = list  # empty until the work begins
 
     def finish(self, lab: Lab | None, cores: int | None) -> None:
+        """Train and test, and leave in result.json how that ended."""
         try:
-            lab = lab or Lab(self.run.config, cores)
-            lab.check()
-            self._report("running")
-            training = self._train(lab)
-            with activity("Testing"):
-                self._report("done", **self._test(lab, training))
+            self._work(lab, cores)
         except BaseException as error:
             with suppress(UserError):  # the disk may be full, and the first error says more
-                if isinstance(error, Exception):
-                    self._report("failed", error=describe(error))
-                else:
-                    self._report("interrupted")
+                if Run(self.folder).result.get("status") != "done":
+                    failed = isinstance(error, Exception)
+                    self._report(
+                        **{"status": "failed", "error": describe(error)} if failed else {"status": "interrupted"}
+                    )
             raise
 
-    def _report(self, status: str, **more: Any) -> None:
-        timings = {"seconds": round(time.monotonic() - self.began, 3)}
-        result = {"status": status, "score": None, "iterations": self.done} | more
-        write_result(self.folder, result | {"timings": timings, "versions": self.versions, "origin": self.origin})
-
-    def _train(self, lab: Lab) -> Training:
+    def _work(self, lab: Lab | None, cores: int | None) -> None:
+        run = self.run
         saved = checkpoint.load(self.folder, self.watcher.warn)
+        lab = lab or Lab(run.config, cores, run.kept or ({} if saved else inherited(run.config)))
+        lab.check()
+        record, libraries = going_on(run, lab)
+        if record != run.provenance:
+            write_provenance(self.folder, record)
+        if run.result:
+            remove_partials(self.folder, *RESULTS, ARRIVING, METRICS, KEPT, checkpoint.NEXT)
+        self.done, self.lines = (saved.iteration, [saved.metrics]) if saved else (0, [])
+        first = self.done
+
+        def stretch() -> list[dict[str, Any]]:
+            steps = {"first": first, "last": self.done, "seconds": round(time.monotonic() - self.began, 3)}
+            return [steps | machine(lab.settings.device, lab.threads, libraries) | {"fingerprint": record.fingerprint}]
+
+        self.stretch = stretch
+        with closing(Feed(run.tracker, self.watcher.warn)) as self.feed:
+            self._report("running")
+            training = self._start(lab, record, saved)
+            self._train(lab, training)
+            with activity(TESTING):
+                self.feed.finish(self._test(lab, training, record))
+
+    def _account(self) -> dict[str, Any]:
+        """The entries of result.json that tell how far the run is, and what did the work."""
+        seconds = self.run.result.get("timings", {}).get("seconds", 0.0) + time.monotonic() - self.began
+        stretches = self.run.stretches + self.stretch()
+        versions = stretches[-1]["versions"] if stretches else {}
+        timings = {"seconds": round(seconds, 3)}
+        return {"iterations": self.done, "timings": timings, "versions": versions, "stretches": stretches}
+
+    def _report(self, status: str, **more: Any) -> None:
+        """The results of a run that is being extended stay as they are."""
+        standing = {key: value for key, value in self.run.result.items() if key != "error"}
+        if self.run.format == 1:
+            standing["lineage"] = self.run.lineage
+        self.confirm()
+        write_result(
+            self.folder, {"status": status, "score": None} | standing | {"status": status} | more | self._account()
+        )
+
+    def _start(self, lab: Lab, record: Provenance, saved: checkpoint.Checkpoint | None) -> Training:
+        initial = None if saved else starting_weights(lab, record)
         lab.prepare()  # compile now, so that the rate shown is the training's own
-        initial = None if saved else initial_weights(lab)
-        if initial is not None:
-            self.origin = identify(initial)
+        if not self.run.kept and (kept := lab.keep()):
+            write_arrays(self.folder / KEPT, kept)
+            flush(self.folder / KEPT)
         training = lab.learner.start(lab, initial)
         if saved:
             training.restore(saved.state)
-        self.done, self.lines = (saved.iteration, [saved.metrics]) if saved else (0, [])
+        elif initial is not None or not lab.iterations:  # from here on, the run does not need `init`
+            self._save(lab, training)
         write_text(self.folder / METRICS, "".join(self.lines))
+        self.feed.start(self.folder, self.run.config, "".join(self.lines))
+        return training
 
+    def _train(self, lab: Lab, training: Training) -> None:
         held, total = HeldSignals(), lab.iterations
         with held.holding(), self.watcher.training(lab.learner.unit, self.done, total):
-            saved_at = time.monotonic() if saved else self._save(lab, training)
+            saved_at = time.monotonic()
             while self.done < total:
                 metrics = {name: float(value) for name, value in training.step(self.done).items()}
                 self._log(lab.learner.unit, metrics)
@@ -89,12 +140,12 @@ class Job:
                 due = time.monotonic() - saved_at >= lab.settings.checkpoint_seconds
                 stop, signalled = self.watcher.wants_stop(), bool(held.pending)
                 if due or stop or signalled or self.done == total:
-                    saved_at = self._save(lab, training)
+                    self._save(lab, training)
+                    saved_at = time.monotonic()
                 if signalled:
                     held.deliver()
                 if stop:
                     raise Interrupted
-        return training
 
     def _log(self, unit: str, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():
@@ -104,42 +155,58 @@ class Job:
                 )
         header = "" if self.done else ",".join([unit, *metrics]) + "\n"
         line = header + ",".join([str(self.done), *(f"{value:.9g}" for value in metrics.values())]) + "\n"
+        self.confirm()
         try:
             with (self.folder / METRICS).open("ab") as file:
                 file.write(line.encode())
         except OSError as error:
             raise cannot_write(self.folder / METRICS, error) from error
         self.lines.append(line)
+        self.feed.log(self.done, metrics)
         self.done += 1
 
-    def _save(self, lab: Lab, training: Training) -> float:
-        checkpoint.save(self.folder, checkpoint.Checkpoint(self.done, "".join(self.lines), training.state()))
+    @property
+    def _durable(self) -> bool:
+        return bool(self.run.result) or time.monotonic() - self.began > _WORTH_FLUSHING_SECONDS
+
+    def _save(self, lab: Lab, training: Training) -> None:
+        state = checkpoint.Checkpoint(self.done, "".join(self.lines), training.state())
+        self.confirm()
+        checkpoint.save(self.folder, state, self._durable)
         if 0 < self.done < lab.iterations:
-            self._write_weights(lab, training)
+            self._write_untested(lab, training)
             self._report("running")
-        return time.monotonic()
 
-    def _write_weights(self, lab: Lab, training: Training) -> Array:
-        champions = training.champions()
-        write_weights(self.folder / CHAMPION, champions, lab)
-        write_weights(self.folder / POPULATION, training.population(), lab)
-        return champions
+    def _write_untested(self, lab: Lab, training: Training) -> None:
+        if "test" not in self.run.result:  # a tested champion stays until a new one has been tested
+            self.confirm()
+            write_weights(self.folder / CHAMPION, training.champions(), lab)
+            write_weights(self.folder / POPULATION, training.population(), lab)
 
-    def _test(self, lab: Lab, training: Training) -> dict[str, Any]:
-        champions, history = self._write_weights(lab, training), training.history()
-        results, arrays = conclude(lab, training, champions)
-        write_arrays(self.folder / TEST, arrays)
-        if history:
-            write_arrays(self.folder / HISTORY, history)
-
-        rows = "".join(self.lines).splitlines()
-        last = dict(zip(rows[0].split(",")[1:], map(float, rows[-1].split(",")[1:]), strict=True)) if rows else {}
-        return results | {"train": last}
-
-
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()} | registry().versions
-    for package in _PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    return versions
+    def _test(self, lab: Lab, training: Training, record: Provenance) -> dict[str, Any]:
+        champions, history = training.champions(), training.history()
+        try:
+            results, arrays = conclude(lab, training, champions)
+        except BaseException:
+            self._write_untested(lab, training)
+            raise
+        rows = "".join(self.lines).splitlines(keepends=True)
+        made_by = {
+            "fingerprint": record.fingerprint,
+            "config_fingerprint": config_fingerprint(self.run.config),
+            "lineage": record.lineage(),
+            "origin": record.origin,
+            "changed_since_origin": record.changed_since_origin,
+            "ways": getattr(lab, "ways", []),
+        }
+        last = next(checkpoint.metric_rows(rows[0] + rows[-1])) if rows else {}
+        result = {"status": "done"} | results | {"train": last} | self._account() | made_by
+        with replacing_results(self.folder, self._durable) as new:
+            write_weights(new / CHAMPION, champions, lab)
+            write_weights(new / POPULATION, training.population(), lab)
+            write_arrays(new / TEST, arrays)
+            if history:
+                write_arrays(new / HISTORY, history)
+            write_result(new, result)
+            self.confirm()
+        return result

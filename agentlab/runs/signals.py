@@ -28,12 +28,15 @@ def handling(handler: Callable[[int, Any], Any], numbers: tuple[int, ...] = STOP
 
 
 class HeldSignals:
+    """Collects stop signals in `pending` while it is `holding`, until `deliver` is called."""
+
     def __init__(self) -> None:
         self.pending: list[int] = []
         self._displaced: dict[int, Any] = {}
 
     @contextmanager
     def holding(self) -> Iterator[None]:
+        """Hold signals back for the length of a `with` block, and deliver them at its end."""
         with handling(self._hold, STOPS + _WARNINGS) as self._displaced:
             yield
             self.deliver()

@@ -11,33 +11,45 @@ from typing import Any
 from agentlab.support.notices import Advance
 
 _PROGRESS = ".hydra/progress.json"
+_NOTE_SECONDS = 0.5
+TESTING = "Testing"
 
 
 class Watcher:
-    """Shows nothing."""
+    """Is told how a run or a sweep is going. This one shows nothing but warnings."""
 
     def opened(self, folder: Path) -> None:
-        pass
+        """The run has its folder."""
 
     @contextmanager
     def sweeping(self, folder: Path) -> Iterator[None]:
+        """Spans the time in which a sweep's jobs run."""
         yield
 
     @contextmanager
     def activity(self, text: str, total: int | None) -> Iterator[Advance]:
+        """Spans a slow preparation. What it gives is called after each of its `total` steps."""
         yield lambda: None
 
     @contextmanager
     def training(self, unit: str, done: int, total: int) -> Iterator[None]:
+        """Spans the training, which stands at `done` of `total` generations or episodes."""
         yield
 
     def step(self, done: int, metrics: dict[str, float]) -> None:
-        pass
+        """Another generation or episode is done."""
+
+    def concluded(self, caveats: list[str]) -> None:
+        """The run has finished, with these things to know about its results."""
+        for caveat in caveats:
+            self.warn(caveat)
 
     def warn(self, text: str) -> None:
+        """Something is amiss, but the work goes on."""
         warnings.warn(text, stacklevel=2)
 
     def wants_stop(self) -> bool:
+        """Asked after each step. True has the run save and stop."""
         return False
 
 
@@ -47,37 +59,44 @@ class JobWatcher(Watcher):
     def __init__(self, folder: Path, stop_file: Path) -> None:
         self._path, self._stop_file = folder / _PROGRESS, stop_file
         self._note: dict[str, Any] = {}
-        self._written = 0.0
+        self._written = time.monotonic()
 
     @contextmanager
     def activity(self, text: str, total: int | None) -> Iterator[Advance]:
-        self._write(activity=text)
+        self._note["activity"] = text
+        if text != TESTING or self._path.exists():  # a job that is over in an instant needs no note
+            self._write()
         yield lambda: None
-        self._write(activity="")
+        self._note["activity"] = ""
+        if self._path.exists():
+            self._write()
 
     @contextmanager
     def training(self, unit: str, done: int, total: int) -> Iterator[None]:
-        self._write(done=done, total=total)
+        self._note |= {"done": done, "total": total}
         yield
 
     def step(self, done: int, metrics: dict[str, float]) -> None:
-        if time.monotonic() - self._written > 0.5:
-            self._write(done=done, best=metrics["best"])
+        self._note |= {"done": done, "best": metrics["best"]}
+        if time.monotonic() - self._written > _NOTE_SECONDS:
+            self._write()
+
+    def concluded(self, caveats: list[str]) -> None:
+        """The sweep gives them, once for all its jobs."""
 
     def wants_stop(self) -> bool:
         return self._stop_file.exists()
 
-    def _write(self, **news: Any) -> None:
-        self._note |= news
+    def _write(self) -> None:
         self._written = time.monotonic()
         with suppress(OSError):  # a display is not worth failing for
             self._path.unlink(missing_ok=True)  # never write through a link
-            self._path.write_text(json.dumps(self._note))
+            self._path.write_text(json.dumps(self._note), "utf-8")
 
 
 def read_progress(folder: Path) -> dict[str, Any] | None:
     """None if there is no note, or it is being written."""
     try:
-        return dict(json.loads((folder / _PROGRESS).read_text()))
-    except (OSError, ValueError):
+        return dict(json.loads((folder / _PROGRESS).read_text("utf-8")))
+    except (OSError, ValueError, TypeError):
         return None

@@ -34,16 +34,16 @@ def cache_folder(*names: str) -> Path:
     return folder
 
 
-def partial_name(path: Path) -> Path:
+def _partial_name(path: Path) -> Path:
     """A hidden name beside `path` that no other writer has, on any machine."""
     return path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
 
 
-def remove_partials(path: Path) -> None:
-    """Delete what killed writers of `path` left beside it. Call it only while no one else writes `path`."""
-    for name in os.listdir(path.parent):  # noqa: PTH208 (a name is not a pattern)
-        if name.startswith(f".{path.name}.") and name.endswith(".partial"):
-            _remove(path.with_name(name))
+def remove_partials(folder: Path, *names: str) -> None:
+    """Delete what killed writers of the named files left behind. Call it only while no one else writes them."""
+    for path in folder.glob(".*.partial"):
+        if path.name.startswith(tuple(f".{name}." for name in names)):
+            _remove(path)
 
 
 def flush(path: Path) -> None:
@@ -55,7 +55,7 @@ def flush(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Give a file to write, which takes the place of `path` in one step when the block ends without an error."""
-    partial = partial_name(path)
+    partial = _partial_name(path)
     try:
         with partial.open("xb") as file:
             yield file
@@ -76,7 +76,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     `path` never mixes old files with new. A process killed between the two renames leaves the old folder as
     `.NAME.previous`, and the next call puts it back.
     """
-    partial, previous = partial_name(path), path.with_name(f".{path.name}.previous")
+    partial, previous = _partial_name(path), path.with_name(f".{path.name}.previous")
 
     def settle() -> None:
         if previous.exists() and not path.exists():

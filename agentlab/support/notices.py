@@ -23,6 +23,7 @@ def activity(text: str, total: int | None = None) -> AbstractContextManager[Adva
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send each `activity` to `listener` for the length of a `with` block."""
     token = _listener.set(listener)
     try:
         yield

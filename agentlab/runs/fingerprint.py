@@ -1,0 +1,242 @@
+"""The fingerprint of a part: all the code and constants that its methods can reach.
+
+The walk follows the user's own files and the plugins. It stops at the core and at other installed packages, whose
+versions are recorded instead.
+"""
+
+import importlib.util
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import cache, cached_property, partial
+from importlib.machinery import ModuleSpec, PathFinder
+from numbers import Number
+from pathlib import Path, PurePath
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agentlab.discovery.registry import registry
+from agentlab.discovery.sources import is_installed, loaded
+from agentlab.runs.anatomy import members, wrapped
+from agentlab.runs.syntax import Chain, Reading, definition, digest, read_file, read_function
+
+LOCAL = ""  # the owner of code that is in no package: a --plugin file, its helpers, a notebook
+_CORE = __name__.partition(".")[0]
+_PLAIN = (type(None), bool, int, bytes, range, slice, re.Pattern, np.dtype, type(...))
+
+
+class Fingerprint(NamedTuple):
+    """A hash of all of a part's code, one of each package's share in it, and the libraries that it calls."""
+
+    whole: str
+    by_owner: dict[str, str]
+    libraries: set[str]
+
+
+def fingerprint(roots: Iterable[object]) -> Fingerprint:
+    """Of classes and functions as they are in this process now. Moving them, or editing comments, does not alter it."""
+    walk = _Walk()
+    for root in roots:
+        walk.describe(root)
+    walk.finish()
+    by_owner = {owner: digest(sorted(facts)) for owner, facts in sorted(walk.facts.items())}
+    return Fingerprint(digest(sorted(set().union(*walk.facts.values()))), by_owner, walk.libraries)
+
+
+class _Binding(NamedTuple):
+    """A name that code uses. Its value is looked at last, when it is known whether any code alters it."""
+
+    owner: str
+    scope: str
+    name: str
+    value: Any
+    reading: Reading | None  # of code in the file that defines it
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.facts: dict[str, set[str]] = defaultdict(set)
+        self.libraries: set[str] = set()
+        self._seen: dict[int, Any] = {}
+        self._files: set[str] = set()
+        self._bindings: list[_Binding] = []
+        self._altered: set[str] = set()  # global names, and attributes as ".name"
+        self._opaque = False  # whether the value being described has something that cannot be read
+
+    def finish(self) -> None:
+        while self._bindings:
+            owner, scope, name, value, reading = self._bindings.pop()
+            self._opaque = name in self._altered
+            # What the code itself alters, such as a cache, counts only by the statement that first sets it.
+            told = "" if self._opaque else self.describe(value)
+            first = definition(reading.tree, name.lstrip(".")) if self._opaque and reading else ""
+            self.facts[owner].add(f"{scope} {name} = {told} {first}")
+
+    def describe(self, value: Any, within: tuple[int, ...] = ()) -> str:
+        """Text that is equal for equal values in any process. Code is named, and its facts are gathered."""
+        if id(value) in within:
+            return "..."
+        inner = partial(self.describe, within=(*within, id(value)))
+        if isinstance(value, Enum):
+            return f"{inner(type(value))}.{value.name}"
+        if isinstance(value, float):
+            return f"{value:.12e}"  # the last bits of a computed constant depend on the processor
+        if isinstance(value, str):
+            return ascii(Path(value).name if _is_beside_code(value) else value)
+        if isinstance(value, (*_PLAIN, Number)):
+            return str(value)
+        if isinstance(value, PurePath):
+            return ascii(value.name if value.is_absolute() else value.as_posix())
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, ModuleType):
+            self._module(value.__name__)
+            return value.__name__
+        if isinstance(value, Mapping):
+            return digest([(inner(key), inner(item)) for key, item in value.items()])
+        if isinstance(value, set | frozenset):
+            return digest(sorted(map(inner, value)))
+        if isinstance(value, list | tuple):
+            return digest([inner(type(value)), *map(inner, value)])
+        if held := wrapped(value):
+            return f"{type(value).__name__}({inner(held)})"
+        return f"{inner(type(value))}({inner(self._contents(value))})"
+
+    def _contents(self, value: Any) -> Any:
+        kind = type(value)
+        if hasattr(kind, "__array__"):
+            with suppress(TypeError, ValueError, RuntimeError):
+                array = np.asarray(value)
+                if array.dtype.hasobject:
+                    return array.tolist()
+                rounded = array.astype(np.float32) if array.dtype == np.float64 else array
+                return [array.shape, array.dtype.name, digest(rounded.tobytes())]
+        if self._owner(kind.__module__) is None and not isinstance(value, SimpleNamespace):
+            self._opaque = not isinstance(name := getattr(value, "__name__", None), str) or self._opaque
+            return name if isinstance(name, str) else None
+        names = {*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())}
+        self._opaque |= any(f".{name}" in self._altered for name in names)
+        return {
+            name: getattr(value, name, None)
+            for name in sorted(names)
+            if f".{name}" not in self._altered and not isinstance(getattr(kind, name, None), cached_property)
+            if not name.startswith("__")
+        }
+
+    def _owner(self, module: str | None, file: str | None = None) -> str | None:
+        """The package that a module's code counts under, or None for a library's."""
+        top = (module or "").partition(".")[0]
+        if top in registry().packages:
+            return registry().packages[top]
+        file = file or getattr(sys.modules.get(top), "__file__", None)
+        if top == _CORE or (is_installed(file) if file else top in sys.stdlib_module_names):
+            self.libraries.add(top)
+            return None
+        return LOCAL
+
+    def _is_new(self, value: Any) -> bool:
+        new = id(value) not in self._seen
+        self._seen[id(value)] = value
+        return new
+
+    def _bind(self, owner: str, scope: str, name: str, value: Any, reading: Reading | None) -> None:
+        if isinstance(value, FunctionType | type | ModuleType) or wrapped(value):
+            self.facts[owner].add(f"{scope} {name} = {self.describe(value)}")
+        else:
+            self._bindings.append(_Binding(owner, scope, name, value, reading))
+
+    def _function(self, function: FunctionType) -> str:
+        code, scope = function.__code__, function.__globals__
+        if not self._is_new(function):
+            return function.__name__
+        if decorated := vars(function).get("__wrapped__"):
+            self.describe(decorated)
+        owner = self._owner(scope.get("__name__"), scope.get("__file__"))
+        if owner is None:
+            return function.__name__
+        reading, title = read_function(code, code.co_filename), code.co_qualname
+        self.facts[owner].add(f"{title} {reading.digest}")
+
+        outer = {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # not filled yet
+                outer[name] = cell.cell_contents
+        parameters = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
+        defaults |= function.__kwdefaults__ or {}
+        known = {chain[0] for chain in reading.names} | defaults.keys() | outer.keys() | {"self", "cls"}
+        for chain in reading.changed:
+            if chain[0] in known or (len(chain) == 1 and chain[0] in scope and chain[0] not in code.co_varnames):
+                of_module = len(chain) == 1 or isinstance(scope.get(chain[0]), ModuleType)
+                self._altered.add(chain[-1] if of_module else f".{chain[-1]}")
+        for name, value in (outer | defaults).items():
+            self._bind(owner, title, name, value, None)
+        for chain in reading.names:
+            if chain[0] in scope and chain[0] not in outer and not chain[0].startswith("__"):
+                self._bind(owner, title, *self._resolve(scope[chain[0]], chain), reading)
+        self._imports(reading, scope.get("__package__"))
+        return function.__name__
+
+    def _resolve(self, value: Any, chain: Chain) -> tuple[str, Any]:
+        """`helpers.reward` is that one function, and not all of `helpers`."""
+        name = chain[0]
+        for step in chain[1:]:
+            if not isinstance(value, ModuleType) or self._owner(value.__name__) is None or step not in vars(value):
+                break
+            name, value = step, vars(value)[step]
+        return name, value
+
+    def _class(self, kind: type) -> str:
+        if not self._is_new(kind) or (owner := self._owner(kind.__module__)) is None:
+            return kind.__name__
+        title = kind.__qualname__
+        self.facts[owner].add(f"{title}({', '.join(map(self._class, kind.__bases__))})")
+        body = dict(members(kind))
+        code = next((item.__code__ for item in body.values() if isinstance(item, FunctionType)), None)
+        reading = read_function(code, code.co_filename) if code else None
+        for name, value in body.items():
+            self._bind(owner, title, f".{name}", value, reading)
+        return kind.__name__
+
+    def _imports(self, reading: Reading, package: str | None) -> None:
+        for name in reading.imports:
+            with suppress(ImportError):
+                self._module(importlib.util.resolve_name(name, package))
+
+    def _module(self, name: str) -> None:
+        """A module that is imported inside a function counts whole, and is read without being run."""
+        if name in self._files:
+            return
+        self._files.add(name)
+        top = _find(name.partition(".")[0])
+        place = top and (top.origin if top.has_location else next(iter(top.submodule_search_locations or []), None))
+        if top is None or (owner := self._owner(name, place)) is None:
+            return
+        if (spec := _find(name)) and spec.has_location and spec.origin:
+            reading = read_file(spec.origin)
+            self.facts[owner].add(f"module {name} {reading.digest}")
+            self._imports(reading, spec.parent)
+
+
+@cache
+def _find(name: str) -> ModuleSpec | None:
+    parent, _, _ = name.rpartition(".")
+    with suppress(ImportError, ValueError, KeyError):
+        if not parent:
+            return importlib.util.find_spec(name)
+        if (above := _find(parent)) and above.submodule_search_locations:
+            return PathFinder.find_spec(name, list(above.submodule_search_locations))
+    return None
+
+
+def _is_beside_code(path: str) -> bool:
+    """Whether a path was probably made from `__file__`, and so changes when the project is moved."""
+    return os.sep in path and any(path.startswith(os.path.dirname(file) or os.sep) for file in loaded)  # noqa: PTH120

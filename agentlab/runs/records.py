@@ -1,0 +1,181 @@
+"""The text files of a run folder: what each must hold, and reading and writing them safely."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from agentlab.config.schema import Config
+from agentlab.support.errors import UserError
+from agentlab.support.files import write_text
+
+FORMAT = 2
+_MOST_BYTES = {".yaml": 1_000_000, ".json": 20_000_000}
+_DEEPEST = 40
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_Dumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Seconds = Annotated[float, Field(ge=0, lt=1e12)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+
+R = TypeVar("R", bound=_Record)
+
+
+class Install(_Record):
+    """How a plugin's package was installed."""
+
+    version: str
+    editable: bool
+
+
+class Source(_Record):
+    """The run that trained the weights which `init` gave."""
+
+    folder: str
+    format: int
+    config: Config
+    fingerprint: dict[str, str]
+    lineage: dict[str, str]
+
+
+class Provenance(_Record):
+    """.hydra/provenance.json: what a run was planned with. It is written with the config, before any work."""
+
+    config: Config
+    config_before: Config | None = None  # also accepted, until a changed config has reached the disk
+    fingerprint: dict[str, str]  # by the part's title
+    owners: dict[str, dict[str, str]]  # each package's share in each fingerprint
+    installs: dict[str, Install]
+    files: dict[str, str]  # the content of files that settings name, by key
+    earlier: dict[str, list[str]] = {}  # other versions that had a hand in the weights
+    origin: str | None = None
+    source: Source | None = None
+    changed_since_origin: list[str] = []
+
+    def lineage(self) -> dict[str, str]:
+        """Each part and file, with every version of it that had a hand in the run."""
+        now = {key: [version] for key, version in (self.fingerprint | self.files).items()}
+        return {
+            key: "+".join(dict.fromkeys(self.earlier.get(key, []) + now.get(key, []))) for key in now | self.earlier
+        }
+
+
+class Stretch(_Record):
+    """One process's share of a run: from step `first` up to `last`, on what, and with what."""
+
+    first: Count
+    last: Count
+    seconds: Seconds
+    device: str
+    cpu: str
+    threads: int
+    system: str
+    versions: dict[str, str]
+    fingerprint: dict[str, str]
+
+
+class _Extends(_Record):
+    format: Literal[1, 2]
+    iterations: Count
+    length: dict[str, int]
+    schedule_length: int | None
+
+
+class _Timings(_Record):
+    seconds: Seconds
+
+
+class Result(_Record):
+    """result.json, in either format."""
+
+    format: Literal[1, 2]
+    status: Literal["running", "interrupted", "failed", "done"]
+    iterations: Count
+    timings: _Timings
+    score: float | None = None
+    shaped_score: float | None = None
+    train: dict[str, float] = {}
+    test: dict[str, float | None] = {}
+    evolved: dict[str, Any] = {}
+    error: str = ""
+    versions: dict[str, str] = {}
+    fingerprint: dict[str, str] = {}
+    lineage: dict[str, str] = {}
+    stretches: list[Stretch] = []
+    extends: _Extends | None = None
+
+
+def checked(kind: type[R], value: Any, path: Path) -> R:
+    """`value`, which was read from `path`, as a record of that kind."""
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise unreadable(path, f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+
+
+def unreadable(path: Path, reason: object) -> UserError:
+    """The error for a file that is not as it was written."""
+    return UserError(f"Cannot read {path}: {' '.join(str(reason).split())[:300]}. Restore it from a copy.")
+
+
+def read_plain(path: Path, kind: type) -> Any:
+    """A JSON or YAML file that holds a `kind` of plain values: numbers, text, lists, and tables keyed by text."""
+    try:
+        if path.stat().st_size > _MOST_BYTES[path.suffix] or not path.is_file():
+            raise ValueError(f"it is not a file of up to {_MOST_BYTES[path.suffix] // 1_000_000} MB")
+        text = path.read_text("utf-8-sig")
+        value = json.loads(text) if path.suffix == ".json" else _load_yaml(text)
+        if not isinstance(value, kind):
+            raise ValueError(f"it is not a {kind.__name__}")
+        _require_plain(value, _DEEPEST)
+    except (OSError, ValueError, LookupError, AttributeError, TypeError, RecursionError, yaml.YAMLError) as error:
+        raise unreadable(path, getattr(error, "strerror", None) or error) from None
+    return value
+
+
+def _load_yaml(text: str) -> Any:
+    # Aliases can multiply a file without bound, and deep nesting overflows libyaml's stack.
+    if "*" in text or sum(map(text.count, "[{-?:")) > 1000:
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
+                raise ValueError("it uses YAML aliases, or is nested too deeply")
+    return yaml.load(text, _Loader)
+
+
+def _require_plain(value: Any, depth: int) -> None:
+    if isinstance(value, dict | list):
+        if not depth:
+            raise ValueError("it is nested too deeply")
+        if isinstance(value, dict) and not all(isinstance(key, str | int) for key in value):
+            raise ValueError("one of its keys is not a name")
+        for item in value.values() if isinstance(value, dict) else value:
+            _require_plain(item, depth - 1)
+    elif not isinstance(value, str | int | float | None) or (isinstance(value, int) and value.bit_length() > 1000):
+        raise ValueError(f"it holds a {type(value).__name__} that no run writes")
+    elif isinstance(value, float) and math.isnan(value):
+        raise ValueError("it holds a NaN")
+
+
+class _PlainDumper(_Dumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def write_yaml(path: Path, value: Any) -> None:
+    """Replace `path` in one step with plain values as YAML."""
+    write_text(path, yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True))
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Replace `path` in one step with plain values as JSON."""
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
