@@ -7,7 +7,8 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
-from agentlab.config.quoting import key_of, literal
+from agentlab.config.quoting import key_of
+from agentlab.config.recomposing import Recomposer
 from agentlab.config.schema import flatten
 from agentlab.runs.folder import CHAMPION, Run, open_runs
 from agentlab.runs.planning import check_count, checked, expand
@@ -31,7 +32,7 @@ def _only_testing(run: Run) -> Recipe:
         "learner": config["learner"] | run.lab.learner.only_testing(),
         "test": config["test"] | {"environment": {}},
     }
-    return Recipe(config | changes, [], run.choices)
+    return Recipe(config | changes, run.overrides, run.choices)
 
 
 def champions_in(folder: Path, watcher: Watcher) -> list[Run]:
@@ -57,20 +58,15 @@ def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictCo
         raise UserError("A sweep's champions are tested on a grid of conditions. Leave hydra/sweeper out.")
     conditions = expand(composer, master)
     conditions += map(list, dict.fromkeys(tuple(_intact(condition)) for condition in conditions))
-    composers: dict[str, Composer] = {}
-    recipes = []
+    recomposer = Recomposer(only_tests=True)
+    recipes: list[Recipe] = []
     for source in sources:
-        saved, seen = _only_testing(source), set()
-        # Seeds of one experiment share a composer, which is the slow part.
-        experiment = repr((saved.config | {"seed": None, "init": None}, saved.choices))
-        if experiment not in composers:
-            composers[experiment] = Composer(saved=saved, only_tests=True)
-        own = [f"seed={saved.config['seed']}", f"init={literal(saved.config['init'])}"]
+        saved = _only_testing(source)
+        distinct: dict[str, Recipe] = {}
         for condition in conditions:
-            recipe = composers[experiment].job([*own, *condition])
-            if (config := repr(sorted(flatten(recipe.config)))) not in seen:
-                seen.add(config)
-                recipes.append(Recipe(recipe.config, [*source.overrides, *condition], recipe.choices))
+            recipe = recomposer.recipe(saved, condition)
+            distinct.setdefault(repr(sorted(flatten(recipe.config))), recipe)
+        recipes += distinct.values()
         check_count(len(recipes))
     return master, checked(master, recipes, len(recipes))
 
