@@ -26,7 +26,8 @@ def alternatives(annotation: Any) -> list[Any]:
 
 def as_path(typed: str | Path) -> Path:
     """A path in which `~` is the home folder. A name that only begins with `~` stays a name."""
-    return Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib raises for such a name)
+    path = Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib raises for such a name)
+    return path.absolute() if str(path).startswith("~") else path
 
 
 def is_path(annotation: Any) -> bool:

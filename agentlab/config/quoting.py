@@ -98,7 +98,7 @@ def _text(typed: str, types: set[type]) -> str:
     was_quoted = bool(re.fullmatch(_QUOTED, typed, re.DOTALL))
     text = str(parse(f"key={typed}").value()) if was_quoted else typed
     if PurePath in types and text.startswith("~"):
-        text = str(as_path(text).absolute())
+        text = str(as_path(text))
 
     def opening(found: re.Match[str]) -> str:
         if was_quoted and len(found[1]) % 2:

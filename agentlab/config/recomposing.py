@@ -7,7 +7,7 @@ from agentlab.config.quoting import literal
 
 
 class Recomposer:
-    """Runs that differ only in `seed` and `init` share Hydra's work, which is slow. `only_tests` is as in `Composer`."""
+    """Runs that differ only in `seed` and `init` share Hydra's work. `only_tests` is as in `Composer`."""
 
     def __init__(self, only_tests: bool = False) -> None:
         self._only_tests = only_tests

@@ -10,13 +10,12 @@ from agentlab.config.compose import Composer, Recipe
 from agentlab.config.quoting import key_of
 from agentlab.config.recomposing import Recomposer
 from agentlab.config.schema import flatten
+from agentlab.discovery.registry import registry
 from agentlab.runs.folder import CHAMPION, Run, open_runs
 from agentlab.runs.planning import check_count, checked, expand
 from agentlab.runs.sweep import is_grid
 from agentlab.runs.watcher import Watcher
 from agentlab.support.errors import UserError
-
-_INTACT = {"lesion": "lesion=[]", "control": "control=none"}
 
 
 def retest_composer(run: Run) -> Composer:
@@ -73,5 +72,7 @@ def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictCo
 
 def _intact(condition: Sequence[str]) -> list[str]:
     """The same condition, with whatever lesion and control it names taken away."""
+    no_control = next(name for name, part in registry().parts["control"].items() if getattr(part, "intact", False))
+    intact = {"lesion": "lesion=[]", "control": f"control={no_control}"}
     groups = [key_of(item).partition(".")[0] for item in condition]
-    return list(dict.fromkeys(_INTACT.get(group, item) for group, item in zip(groups, condition, strict=True)))
+    return list(dict.fromkeys(intact.get(group, item) for group, item in zip(groups, condition, strict=True)))
