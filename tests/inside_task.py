@@ -24,7 +24,7 @@ class Corridor(Environment):
 
     def channels(self, wiring):
         return [
-            *(Signal(name) for name in ("risky", "coin", "flicker", "place")),
+            *(Signal(name) for name in ("risky", "place")),
             Observation("noise", 0, 1, size=2),
             Observation("clock"),
             Action("walk", 0, 1),
@@ -34,13 +34,10 @@ class Corridor(Environment):
 
     def reset(self, tick):
         tick.risky = uniform(tick) < 0.5
-        tick.coin = uniform(tick) < 0.5
         tick.luck = uniform(tick)
 
     def present(self, tick):
         tick.noise[0] = uniform(tick)
-        tick.noise[1] = uniform(tick)
-        tick.flicker = uniform(tick) < 0.5
         tick.clock = tick.step / self.steps
 
     def respond(self, tick):
@@ -48,6 +45,7 @@ class Corridor(Environment):
         tick.shocks += tick.wrong
         tick.place += tick.walk
         tick.reward = tick.walk
+        tick.noise[1] = uniform(tick)
         tick.terminated = where(tick.risky > 0, tick.step >= self.steps - 11, 0)
 
     def draw(self, tick, canvas):

@@ -17,7 +17,7 @@ def recordable(lab: Any) -> Any:
 
 
 def task_reward(lab: Any) -> str:
-    return "task_reward" if hasattr(lab, "recordable") else "reward"
+    return "task_reward" if hasattr(lab, "recordable") or hasattr(lab, "tick") else "reward"
 
 
 def batch(lab: Any, champions: Any, trials: int, age: int = 0, first: int = 0) -> Any:

@@ -25,19 +25,22 @@ class Step(NamedTuple):
     number: int
     running: Array
     ending: Array
+    noted: Array  # the channel that `steps` was asked to note, as it was when the agent acted
 
 
-def steps(batch: Batch) -> Iterator[Step]:
+def steps(batch: Batch, note: str | None = None) -> Iterator[Step]:
     """Take a batch to the end of its trials, pausing after each step so that its channels can be read."""
-    running = batch["running"] > 0
+    running, noted = batch["running"] > 0, np.zeros(0)
     for number in itertools.count():
         if not running.any():
             return
         batch.perceive()
+        if note:
+            noted = batch[note].ravel()
         batch.act()
         batch.respond()
         still = batch["running"] > 0
-        yield Step(number, running, (running > still).nonzero()[0])
+        yield Step(number, running, (running > still).nonzero()[0], noted)
         running = still
 
 

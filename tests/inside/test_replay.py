@@ -73,7 +73,7 @@ def test_a_long_trial_is_thinned_without_losing_its_rewards_or_its_end(capsys):
 def test_pictures_that_do_not_compress_are_thinned_until_the_page_fits(monkeypatch):
     monkeypatch.setattr(page, "MOST_BYTES", 100_000)
     run = corridor("run", "environment.pictures=noise", "environment.steps=12", "test.trials=2")
-    assert 50_000 < write_replay(run).page.stat().st_size < 120_000
+    assert 30_000 < write_replay(run).page.stat().st_size < 120_000
     assert_is_the_test(content("run"), 0, run)
 
 

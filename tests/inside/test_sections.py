@@ -47,8 +47,8 @@ def test_a_signal_or_a_measure_splits_the_trials_and_is_decoded_once_it_is_felt(
     lines = curves(found["Feelings and traits over a trial"], "alarm")
     assert lines[f"{by} = {safe}"].tolist() == [0] * 30
     np.testing.assert_allclose(lines[f"{by} = {risky}"], np.where(np.arange(30) < 20, ALARM, np.nan), 1e-6)
-    assert f"first be decoded from the units at step {ONSET + 1}." in found["text"]
-    assert [row[0] for row in found["Decoding by step"].rows] == list(range(20))
+    assert [row[2] > 0.8 for row in found["Decoding by step"].rows] == [step > ONSET for step in range(20)]
+    assert f"highest at step {ONSET + 1}: 1.00" in found["text"]
 
 
 def test_what_the_agent_cannot_sense_is_not_decoded_and_a_number_is_split_at_its_median(run):
@@ -58,8 +58,9 @@ def test_what_the_agent_cannot_sense_is_not_decoded_and_a_number_is_split_at_its
     assert list(curves(found["Feelings and traits over a trial"], "alarm")) == [f"luck {s} {median:.4g}" for s in "≤>"]
 
 
-def test_a_signal_that_changes_is_taken_step_by_step(run):
-    assert min(row[2] for row in items([run], "noise.1")["Decoding by step"].rows) > 0.8
+@pytest.mark.parametrize("by", ["noise.0", "noise.1"], ids=["drawn before the action", "drawn after it"])
+def test_a_signal_that_changes_is_taken_as_the_agent_met_it(run, by):
+    assert min(row[2] for row in items([run], by)["Decoding by step"].rows) > 0.8
 
 
 def test_selectivity_stands_beside_each_units_own_lesion():

@@ -11,7 +11,7 @@ from agentlab.report.inside.sample import Sample, choose
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
 from agentlab.runs.groups import Group
-from agentlab.runs.stepping import channels
+from agentlab.runs.stepping import channels, lifetime
 from agentlab.support.errors import UserError
 
 _TITLE, _WIDEST, _MOST_NETWORKS = "Inside the agent", 4096, 3
@@ -72,7 +72,8 @@ def _watched(lab: Lab, split: bool) -> list[Channel]:
 def _scope(chosen: Sequence[tuple[Group, list[Sample]]], groups: Sequence[Group], split: Split | None) -> str:
     """Says how much of the study the figures cover."""
     sizes = sorted({sample.size for _, samples in chosen for sample in samples})
-    text = f"The figures follow {'up to ' * (len(sizes) > 1)}{sizes[-1]} test trials or lives of each run."
+    unit = "lives" if lifetime(chosen[0][1][0].lab) > 1 else "trials"
+    text = f"The figures follow {'up to ' * (len(sizes) > 1)}{sizes[-1]} test {unit} of each run."
     if len(chosen) < len(groups):
         text += f" They show the first {len(chosen)} of {len(groups)} conditions."
     if seeds := next((len(samples) for group, samples in chosen if len(samples) < len(group.runs)), 0):

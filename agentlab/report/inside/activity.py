@@ -6,9 +6,9 @@ import numpy as np
 
 from agentlab.model.channels import Unit
 from agentlab.report.inside.sample import Sample
-from agentlab.report.inside.split import NO_CLASS, Finals, Split
+from agentlab.report.inside.split import NO_CLASS, Split, Timing, steps_with_values
 from agentlab.runs.folder import Run
-from agentlab.runs.stepping import Thinned, lifetime, round_stride, steps, tested, usual_length
+from agentlab.runs.stepping import Thinned, lifetime, round_stride, tested, usual_length
 from agentlab.support.arrays import Array
 
 _MOST_TRIALS, _MOST_TIMES, _MOST_VALUES = 1000, 50, 26_000_000
@@ -30,14 +30,10 @@ def sample_activity(run: Run, split: Split) -> Activity:
     units, batch = lab.wiring.labels(Unit), sample.batch(age)
     most = max(min(_MOST_TIMES, _MOST_VALUES // (sample.size * len(units))), 4)
     kept = Thinned[tuple[Array, Array, Array]](most + most // 4, round_stride(usual_length(run, age), most))
-    finals = Finals(sample, batch, split.by)
-    for step in steps(batch):
-        if split.at_end:
-            finals.update(step)
+    for step, now in steps_with_values(batch, split.by, split.timing):
         # The last few trials are too few to analyse, and would crowd out the steps that matter.
         if kept.wants(step.number) and step.running.mean() >= 0.05:
-            now = finals.values if split.at_end else batch[split.by].ravel()
             kept.add(step.number, (batch["units"], now, step.running))
     values, by, running = map(np.array, zip(*kept.samples.values(), strict=True))
-    classes = split.classify(finals.values if split.at_end else by)
+    classes = split.classify(now if split.timing is Timing.FINAL else by)
     return Activity(units, np.array(list(kept.samples)), values, np.where(running, classes, NO_CLASS))

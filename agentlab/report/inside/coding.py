@@ -149,9 +149,14 @@ def _guess(taught: Array, is_class: Array, asked: Array) -> Array:
     # The weights are linear in the targets, so one fit serves every labelling.
     each_trials_share = ridge_regression(taught, np.eye(len(taught)), max(1, taught.shape[1] / 10), solver="cholesky")
     weights, leverage = each_trials_share.T @ targets, (each_trials_share * taught).sum(1, keepdims=True)
-    # The means come from leave-one-out scores, which unlike fitted ones lie where new trials do.
-    scores = ((taught @ weights - leverage * targets) / (1 - leverage)).reshape(is_class.shape)
-    means = np.einsum("tlc,tls->lcs", is_class, scores) / np.maximum(is_class.sum(0), 1)[..., None]
+    fitted = taught @ weights
+    means, left_out = (
+        np.einsum("tlc,tls->lcs", is_class, scores.reshape(is_class.shape)) / np.maximum(is_class.sum(0), 1)[..., None]
+        for scores in (fitted, (fitted - leverage * targets) / (1 - leverage))
+    )
+    # New trials lie closer together than fitted ones. Leave-one-out scores say by how much.
+    shrinkage = (means * left_out).sum((1, 2)) / np.maximum((means**2).sum((1, 2)), 1e-30)
+    means *= shrinkage.clip(0.01, 1)[:, None, None]
     found = (asked @ weights).reshape(len(asked), *is_class.shape[1:])
     return ((means**2).sum(2) - 2 * np.einsum("tls,lcs->tlc", found, means)).round(12).argmin(2)
 

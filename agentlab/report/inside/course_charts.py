@@ -11,7 +11,7 @@ from agentlab.report.drawing import line_style, panels, shared_legend, wrap
 from agentlab.report.inside.courses import Course, Courses
 from agentlab.report.inside.split import Split
 from agentlab.support.arrays import Array
-from agentlab.support.intervals import FEWEST, mean_defined
+from agentlab.support.intervals import FEWEST
 
 _MOST_LINES, _WIDEST_AS_LINES, _MOST_MAPS = 9, 4, 3
 Conditions = Sequence[tuple[str, Sequence[Courses]]]  # a label, and a Courses for each seed
@@ -68,7 +68,9 @@ def _plot(axis: Any, seeds: Sequence[Courses], view: View, label: str, kind: int
         return
     column = courses[0].labels.index(label)
     times, curves = _aligned(courses, [_means(course)[:, kind, column] for course in courses])
-    mean = np.where(np.isfinite(curves).mean(0) >= 0.5, mean_defined(curves), np.nan)
+    # Only where every seed that has the class has a value: one dropping out would look like a change in the rest.
+    present = curves[np.isfinite(curves).any(1)]
+    mean = present.mean(0) if len(present) else curves[0]
     # A point between two gaps has no line to lie on.
     alone = np.isnan(np.append(mean[1:], np.nan)) & np.isnan(np.append(np.nan, mean[:-1]))
     axis.plot(times, mean, linewidth=1.4, marker=".", markevery=alone, **style)

@@ -1,6 +1,6 @@
 """The mean course of feelings, traits and units over a trial and over a life, summed up as the trials run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from agentlab.engine.batch import Batch
 from agentlab.model.channels import Channel, Trait
 from agentlab.report.inside.sample import Sample
-from agentlab.report.inside.split import NO_CLASS, Split
+from agentlab.report.inside.split import NO_CLASS, Split, Timing, steps_with_values
 from agentlab.runs.stepping import Step, Thinned, ages, lifetime, read, steps
 from agentlab.support.arrays import Array
 
@@ -87,22 +87,25 @@ def follow(sample: Sample, watched: Sequence[Channel], split: Split | None) -> C
     names, labels = [channel.name for channel in watched], [label for channel in watched for label in channel.labels]
     class_count, age_stride = len(split.labels) if split else 1, last // _MOST_POINTS + 1
 
-    def classes(age: int, step: Step) -> Array:
-        if split is None:
-            return np.where(step.running, 0, NO_CLASS)
-        values = split.finals[sample][age] if split.at_end else batch[split.by].ravel()
-        return np.where(step.running, split.classify(values), NO_CLASS)
+    def walk(age: int) -> Iterator[tuple[Step, Array]]:
+        if split is not None and split.timing is not Timing.FINAL:
+            return steps_with_values(batch, split.by, split.timing)
+        values = split.finals[sample][age] if split else np.zeros(0)
+        return ((step, values) for step in steps(batch))
+
+    def classes(step: Step, values: Array) -> Array:
+        return np.where(step.running, split.classify(values) if split else 0, NO_CLASS)
 
     trials, life = {}, {}
     for age in ages(sample.lab, batch):
         course = Thinned[Moments](_MOST_POINTS) if age in (0, last) else None
         summed = last > 0 and (age % age_stride == 0 or age == last)
         summary = _TrialSummary(sample.size, class_count, watched) if summed else None
-        for step in steps(batch):
+        for step, by in walk(age):
             if summary:
-                summary.add(batch, step, classes(age, step))
+                summary.add(batch, step, classes(step, by))
             if course and course.wants(step.number):
-                values, found = read(batch, names), classes(age, step)
+                values, found = read(batch, names), classes(step, by)
                 course.add(step.number, _moments([values[found == index] for index in range(class_count)]))
         if course:
             trials[age] = Course.of(course.samples, labels)

@@ -73,7 +73,7 @@ def _in_words(run: Run, activity: Activity, split: Split, units: coding.Selectiv
         verdict = "cannot be decoded from the units better than by chance at any of the steps that were sampled"
     which = "first agent" if len(run.champions) > 1 else "champion"
     return (
-        f"'{split.by}' {verdict}. Of the {len(activity.units)} units, {(units.p <= _ALPHA).sum()} tell it alone. "
+        f"'{split.by}' {verdict}. Of the {len(activity.units)} units, {(units.p <= _ALPHA).sum()} are selective. "
         f"This describes one network, the {which} of seed {run.config['seed']}, in {activity.classes.shape[1]} trials."
     )
 
@@ -89,7 +89,7 @@ def _decoding_chart(activity: Activity, split: Split, decoded: coding.Decoding) 
     for kind, label in enumerate(split.labels):
         counts.plot(activity.steps, (activity.classes == kind).sum(1), label=label, **line_style(kind))
     counts.set(xlabel="step", ylabel="trials still running", ylim=(0, None))
-    axis.locator_params("x", integer=True)
+    axis.locator_params("x", integer=True, nbins=5)
     shared_legend(figure)
     note = (
         f"{split.explanation} At each step a ridge classifier is scored on trials that it was not fitted to "

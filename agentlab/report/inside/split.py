@@ -1,14 +1,16 @@
 """Sorts trials, or their steps, into classes by the signal or measure that the user names."""
 
 import itertools
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
-from agentlab.model.channels import Measure
+from agentlab.model.channels import Action, Measure, Motor, Unit
 from agentlab.report.inside.sample import Sample
 from agentlab.runs import interim
 from agentlab.runs.stepping import OUTCOMES, Step, Thinned, ages, steps
@@ -42,26 +44,37 @@ def refusal(lab: Lab, by: str) -> UserError:
     return UserError(f"--by {by}: this task has no such signal or measure. {choices(by, sizes)}")
 
 
-def known_at_end(lab: Lab, by: str) -> bool:
-    """Whether `by` sums up a whole trial, as a measure does, rather than having a value in each step."""
-    return by in _TOTALS or any(by in (channel.name, *channel.labels) for channel in lab.wiring.of(Measure))
+class Timing(Enum):
+    """When the value that classes a step is read. Each is the sentence that says so."""
+
+    FINAL = "Each trial is classed by its final {}"
+    BEFORE = "Each step is classed by {} as it was when the agent acted"
+    AFTER = "Each step is classed by its {}"
 
 
-class Finals:
-    """Follows one batch of trials, and holds in `values` what `by` came to at the end of each."""
+def timing_of(lab: Lab, by: str) -> Timing:
+    """The world's state is read as the agent met it, since a unit cannot know what the world does next."""
+    known = interim.recordable(lab)
+    channel = known.get(by) or known.get(by.rpartition(".")[0])
+    if by in _TOTALS or isinstance(channel, Measure):
+        return Timing.FINAL
+    return Timing.AFTER if channel is None or isinstance(channel, Unit | Motor | Action) else Timing.BEFORE
 
-    def __init__(self, sample: Sample, batch: Batch, by: str) -> None:
-        self._batch, self._by, self._reward = batch, by, interim.task_reward(sample.lab)
-        self.values = np.zeros(sample.size)
 
-    def update(self, step: Step) -> None:
-        """Call after every step."""
-        if self._by == "fitness":
-            self.values += np.where(step.running, self._batch[self._reward], 0)
-        elif self._by == "length":
-            self.values += step.running
+def steps_with_values(batch: Batch, by: str, timing: Timing) -> Iterator[tuple[Step, Array]]:
+    """Each step, with each trial's value of `by`. A final value is right only once its trial has ended."""
+    finals = np.zeros(len(batch["running"]))
+    for step in steps(batch, by if timing is Timing.BEFORE else None):
+        if timing is not Timing.FINAL:
+            yield step, step.noted if timing is Timing.BEFORE else batch[by].ravel()
+            continue
+        if by == "fitness":
+            finals += np.where(step.running, batch[interim.task_reward(batch)], 0)
+        elif by == "length":
+            finals += step.running
         elif step.ending.size:
-            self.values[step.ending] = self._batch[self._by].ravel()[step.ending]
+            finals[step.ending] = batch[by].ravel()[step.ending]
+        yield step, finals
 
 
 @dataclass
@@ -69,10 +82,10 @@ class Split:
     """A class for each of a few `values`, or else one up to `threshold` and one above it."""
 
     by: str
-    at_end: bool
+    timing: Timing
     values: Array
     threshold: float | None
-    finals: dict[Sample, Array]  # as (age, trial), if `at_end`
+    finals: dict[Sample, Array]  # as (age, trial), for a final value
 
     @property
     def labels(self) -> list[str]:
@@ -84,10 +97,7 @@ class Split:
     @property
     def explanation(self) -> str:
         """A sentence for the reader of a figure."""
-        how = "" if self.threshold is None else ", at its median"
-        if self.at_end:
-            return f"Each trial is classed by its final {self.by}{how}."
-        return f"Each step is classed by {self.by} at the end of that step{how}."
+        return self.timing.value.format(self.by) + ("." if self.threshold is None else ", split at the median.")
 
     def classify(self, values: Array) -> Array:
         """The class of each value. NaN, which means "does not apply", is in none."""
@@ -99,39 +109,35 @@ class Split:
 
 def find_split(samples: Sequence[Sample], by: str) -> Split:
     """Go through the trials once, to learn which values `by` takes. One split serves every run."""
-    at_end = known_at_end(samples[0].lab, by)
-    finals = {sample: _final_values(sample, by) for sample in samples if at_end}
-    if at_end:
+    timing = timing_of(samples[0].lab, by)
+    finals = {sample: _final_values(sample, by) for sample in samples if timing is Timing.FINAL}
+    if finals:
         seen = np.concatenate([values.ravel() for values in finals.values()])
         distinct = np.unique(seen)
     else:
-        surveys = [_step_values(sample, by) for sample in samples]
+        surveys = [_step_values(sample, by, timing) for sample in samples]
         seen, distinct = (np.concatenate(arrays) for arrays in zip(*surveys, strict=True))
     seen, distinct = seen[~np.isnan(seen)], np.unique(distinct[~np.isnan(distinct)])
     if len(distinct) <= _MOST_CLASSES:
-        return Split(by, at_end, distinct, None, finals)
+        return Split(by, timing, distinct, None, finals)
     # Below the largest value, so that neither class is empty where most values are at a ceiling.
     threshold = min(np.median(seen if seen.size else distinct), distinct[-2])
-    return Split(by, at_end, distinct, float(threshold), finals)
+    return Split(by, timing, distinct, float(threshold), finals)
 
 
 def _final_values(sample: Sample, by: str) -> Array:
-    batch, found = sample.batch(), []
-    for _ in ages(sample.lab, batch):
-        finals = Finals(sample, batch, by)
-        for step in steps(batch):
-            finals.update(step)
-        found.append(finals.values)
-    return np.array(found)
+    batch = sample.batch()
+    lasts = (deque(steps_with_values(batch, by, Timing.FINAL), maxlen=1)[0] for _ in ages(sample.lab, batch))
+    return np.array([values for _, values in lasts])
 
 
-def _step_values(sample: Sample, by: str) -> tuple[Array, Array]:
+def _step_values(sample: Sample, by: str, timing: Timing) -> tuple[Array, Array]:
     """Evenly spaced values, and the distinct ones: all of them, if they are few enough to be classes."""
     batch, ticks, distinct = sample.batch(), itertools.count(), set[float]()
     spaced = Thinned[Array](_MOST_SURVEYED)
     for _ in ages(sample.lab, batch):
-        for step in steps(batch):
-            values, tick = batch[by].ravel()[step.running], next(ticks)
+        for step, found in steps_with_values(batch, by, timing):
+            values, tick = found[step.running], next(ticks)
             if len(distinct) <= _MOST_CLASSES:
                 distinct.update(values[~np.isnan(values)].tolist())
             if spaced.wants(tick):
