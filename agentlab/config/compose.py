@@ -26,6 +26,7 @@ from agentlab.config.quoting import key_of, literal, parse, quote
 from agentlab.config.schema import Config, flatten, refuse_callables
 from agentlab.config.tidy import tidy
 from agentlab.discovery.registry import registry
+from agentlab.model.tracking import Tracker
 from agentlab.support.errors import UserError, choices
 
 
@@ -70,10 +71,15 @@ class Composer:
         """The keys that choose an option rather than set a value, such as `learner`."""
         return set(self.loader.list_groups(""))
 
+    @cached_property
+    def _preset_groups(self) -> set[str]:
+        """The groups whose options are not parts, but YAML files that set other keys."""
+        return self.groups - {*registry().parts, Tracker.kind}
+
     def compose(self, overrides: Sequence[str], multirun: bool = False) -> DictConfig:
         """Hydra's whole config, its own `hydra` node included. With `multirun`, swept overrides are only noted."""
         overrides = [self._named(quote(override, multirun)) for override in overrides]
-        presets = [item for item in overrides if self.saved and key_of(item) in self.groups - registry().parts.keys()]
+        presets = [item for item in overrides if self.saved and key_of(item) in self._preset_groups]
         if self.saved:
             publish_saved(self._with_presets(self.saved, [] if multirun else presets))
         rest = [item for item in overrides if item not in presets]
@@ -127,7 +133,7 @@ class Composer:
         if "environment" not in config:
             experiments = ", ".join(self.loader.get_group_options("experiment"))
             raise UserError(f"Choose an experiment with +experiment=NAME. There are: {experiments}.")
-        for group in config.keys() & self.groups - registry().parts.keys():
+        for group in config.keys() & self._preset_groups:
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
         refuse_callables(config, "The config")
         tidy(config, overrides)
@@ -153,7 +159,7 @@ class Composer:
             f"{'' if group in own else '+'}{group}={name}"
             for group, name in saved.choices.items()
             if group != "experiment"
-            and group not in registry().parts
+            and group in self._preset_groups
             and name in self.loader.get_group_options(group)
             and (group in own or group not in map(key_of, presets))
         ]
