@@ -21,7 +21,7 @@ from agentlab.model.channels import (
 )
 from agentlab.runs import interim
 from agentlab.runs.folder import Run
-from agentlab.runs.stepping import OUTCOMES, ages, lifetime, read, steps, tested, usual_length
+from agentlab.runs.stepping import OUTCOMES, ages, lifetime, read, staleness, steps, tested, usual_length
 from agentlab.runs.stepping import channels as channels_of
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
@@ -72,6 +72,10 @@ class Recording:
     ) -> None:
         if by not in FILES:
             raise UserError(f"There is no table by '{by}'. {choices(str(by), FILES)}")
+        if run.finished is None:
+            raise UserError(f"{run.folder} has not been tested yet. Finish it with `agentlab resume`.")
+        if problem := staleness(run := run.finished):
+            raise UserError(problem)
         self._run, self._by, self._champions, self._lab = run, by, run.champions, run.lab.testing
         self._names, self._labels = self._columns([channels] if isinstance(channels, str) else channels)
         self._feelings = channels_of(self._lab, Feeling)

@@ -12,7 +12,6 @@ from agentlab.model.channels import Channel
 from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.support.arrays import Array
-from agentlab.support.errors import UserError
 
 T = TypeVar("T")
 # What the engine writes in every step, beside the parts' own channels.
@@ -69,15 +68,27 @@ def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:
 
 
 def tested(run: Run) -> tuple[int, int]:
-    """How many agents the run's test had, and how many trials (or lives) each."""
+    """How many agents the run's test has, and how many trials (or lives) each."""
     if run.finished is None:
-        raise UserError(f"{run.folder} has not been tested yet. Finish it with `agentlab resume`.")
+        return len(run.champions), run.lab.settings.test.trials
     agents, trials = run.test_arrays["length"].shape
     return agents, trials
 
 
+def staleness(run: Run) -> str:
+    """A sentence if running the test again would not give the trials that the run reported, and else nothing."""
+    if changed := [*run.changed_parts, *run.edited]:
+        return (
+            f"{' and '.join(changed)} changed since this run was tested, so its trials cannot be run again as they "
+            "were. Undo the change, or make a new run with `agentlab test` and use that."
+        )
+    return ""
+
+
 def usual_length(run: Run, age: int | None = None) -> int:
     """The steps that most of the test's trials end within: at one age, or else at any."""
+    if run.finished is None:
+        return run.lab.testing.environment.max_steps
     lengths = run.test_arrays.get("life.length", run.test_arrays["length"])
     if age is not None and "life.length" in run.test_arrays:
         lengths = lengths[:, age]

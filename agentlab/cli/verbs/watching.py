@@ -16,8 +16,8 @@ def replay(display: Display, folder: Path, agent: int, trial: int, age: int | No
 
     with display.activity("Filming", None):
         written = write_replay(Run(folder), agent, trial, age, steps)
-    if written.cut_at:
-        say(f"Only the first {written.cut_at:,} steps of each trial are shown. Add --steps N to see more.")
+    for caveat in written.caveats:
+        say(caveat, "yellow")
     say(f"Replay: {written.page}")
     if written.gif:
         say(f"GIF: {written.gif}")

@@ -11,7 +11,7 @@ from agentlab.report.inside.sample import Sample, choose
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
 from agentlab.runs.groups import Group
-from agentlab.runs.stepping import channels, lifetime
+from agentlab.runs.stepping import channels, lifetime, staleness
 from agentlab.support.errors import UserError
 
 _TITLE, _WIDEST, _MOST_NETWORKS = "Inside the agent", 4096, 3
@@ -56,9 +56,11 @@ def _runnable(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
     runnable, problems = [], []
     for group in groups:
         try:
-            _ = group.runs[0].lab.testing
+            problem = staleness(group.runs[0])
         except UserError as error:
-            problems.append(f"The test's trials cannot be run again to look inside them. {error}")
+            problem = f"The test's trials cannot be run again to look inside them. {error}"
+        if problem:
+            problems.append(problem)
         else:
             runnable.append(group)
     return runnable, list(dict.fromkeys(problems))

@@ -7,15 +7,16 @@ from agentlab.report.replay.gif import write_gif
 from agentlab.report.replay.page import render_page
 from agentlab.report.replay.plan import shoot
 from agentlab.runs.folder import Run
+from agentlab.runs.stepping import staleness
 from agentlab.support.files import write_text
 
 
 class Replay(NamedTuple):
-    """What was written. `cut_at` is the number of steps shown, if some trials go on for longer."""
+    """What was written, and what the page warns its reader of."""
 
     page: Path
     gif: Path | None
-    cut_at: int | None
+    caveats: list[str]
 
 
 def write_replay(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, steps: int | None = None) -> Replay:
@@ -23,8 +24,16 @@ def write_replay(run: Run, agent: int = 0, trial: int = 0, age: int | None = Non
 
     They show `agent` in the test's trials from `trial` on, at the `age` given, for at most `steps` steps each.
     """
+    run = run.finished or run
     film, page, gif = shoot(run, agent, trial, age, steps), run.folder / "replay.html", run.folder / "replay.gif"
+    caveats = []
+    if run.finished is None:
+        caveats.append("This run has not finished. The replay shows the best agent at its last checkpoint.")
+    if problem := staleness(run):
+        caveats.append(f"The replay shows the experiment as it is now: {problem}")
+    if film.cut_at:
+        caveats.append(f"Only the first {film.cut_at:,} steps of each trial are shown. Add --steps N to see more.")
     if film.drawn:
         write_gif(film, gif)
-    write_text(page, render_page(film, f"Replay of {run.folder.resolve().name}"))
-    return Replay(page, gif if film.drawn else None, film.cut_at)
+    write_text(page, render_page(film, f"Replay of {run.folder.resolve().name}", caveats))
+    return Replay(page, gif if film.drawn else None, caveats)

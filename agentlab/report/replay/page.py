@@ -19,7 +19,7 @@ MOST_BYTES, _FEWEST_MOMENTS = 4_500_000, 40
 _LEVELS = 254  # of a heat map; one more means "not a number"
 
 
-def render_page(film: Film, title: str) -> str:
+def render_page(film: Film, title: str, caveats: list[str]) -> str:
     """A film that would make too large a page loses trials, or every other moment, until it fits."""
     while len(data := _encode(film)) > MOST_BYTES:
         moments = max(len(clip.moments) for clip in film.clips)
@@ -30,7 +30,7 @@ def render_page(film: Film, title: str) -> str:
             del film.scenes[max(len(film.scenes) * MOST_BYTES // len(data), 1) :]
         else:
             break
-    return render("replay.html", title=title, data=data, cut_at=film.cut_at)
+    return render("replay.html", title=title, data=data, caveats=caveats)
 
 
 def _text(data: bytes) -> str:

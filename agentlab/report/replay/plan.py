@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agentlab.discovery.registry import registry
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
-from agentlab.model.parts import Control
 from agentlab.report.replay.artists import Artist, Painting, drawing, find_painter
 from agentlab.report.replay.filming import Clip, Track, film, tracks
 from agentlab.report.replay.pictures import weight
@@ -66,17 +66,13 @@ class Film:
         return next((max(clip.last) + 1 for clip in self.clips if not clip.ended), None)
 
 
-def _is_controlled(lab: Lab) -> bool:
-    control = type(lab.control)
-    return control.relay is not Control.relay or control.drive is not Control.drive
-
-
 def _sides(lab: Lab) -> dict[str, Lab]:
     changes = [f"lesion: {', '.join(lab.settings.lesion)}"] * bool(lab.settings.lesion)
-    changes += [f"control: {lab.control.option}"] * _is_controlled(lab)
+    changes += [f"control: {lab.control.option}"] * (not lab.control.intact)
     if not changes:
         return {"": lab}
-    return {"intact": lab.changed(lesion=[], control={"name": "none"}), "; ".join(changes): lab}
+    no_control = next(name for name, part in registry().parts["control"].items() if getattr(part, "intact", False))
+    return {"intact": lab.changed(lesion=[], control={"name": no_control}), "; ".join(changes): lab}
 
 
 def _check_choice(run: Run, agent: int, trial: int, age: int | None, most_steps: int | None) -> None:
@@ -120,7 +116,7 @@ def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most
     """Film the test's trials from `trial` on. Of a life, that of `age`; or else the last, the middle and the first."""
     _check_choice(run, agent, trial, age, most_steps)
     lab, choice = run.lab.testing, _Choice(run, agent, trial)
-    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, _is_controlled(lab))
+    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, not lab.control.intact)
     ages = list(dict.fromkeys([last, last // 2, 0])) if age is None else [age]
     most_steps = min(most_steps or _affordable_steps(lab, len(sides) * len(ages)), lab.environment.max_steps)
 
