@@ -1,6 +1,7 @@
 """Makes run folders, opens them, and keeps two processes from working on one."""
 
 import itertools
+import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -12,9 +13,10 @@ from agentlab.experiment.lab import Lab
 from agentlab.runs.continuity import planned
 from agentlab.runs.finishing import CHAMPION, RESULT
 from agentlab.runs.layout import CHOICES, CONFIG, LEASE, METRICS, OVERRIDES, PROVENANCE, find_runs
-from agentlab.runs.records import FORMAT, Provenance, write_json, write_yaml
+from agentlab.runs.records import FORMAT, Provenance, write_yaml
 from agentlab.runs.run import Run
 from agentlab.support.errors import UserError
+from agentlab.support.files import write_text
 from agentlab.support.locks import owning
 
 __all__ = [
@@ -40,13 +42,20 @@ def claim(wanted: Path, exact: bool) -> Path:
     raise UserError(f"{wanted} already holds a run. Choose another folder, or continue it with `agentlab resume`.")
 
 
-def write_recipe(folder: Path, recipe: Recipe, lab: Lab | None = None) -> None:
-    """Make a claimed folder a run that has yet to start. Give `lab` if it is already built from the recipe."""
-    record = None
+def write_recipe(
+    folder: Path, recipe: Recipe, lab: Lab | None = None, seen: dict[str, Provenance] | None = None
+) -> None:
+    """Make a claimed folder a run that has yet to start. Give `lab` if it is already built from the recipe.
+
+    Give the same `seen`, at first empty, for all the jobs of a sweep: those that differ only in their seed are then
+    looked into once.
+    """
+    seen, experiment = {} if seen is None else seen, repr(recipe.config | {"seed": None})
     with suppress(UserError):  # a config that cannot be built fails when its job starts, and is recorded then
-        record = planned(lab or Lab(recipe.config), recipe.config)
-    if record:
-        write_provenance(folder, record)
+        if experiment not in seen:
+            seen[experiment] = planned(lab or Lab(recipe.config), recipe.config)
+    if experiment in seen:
+        write_provenance(folder, seen[experiment].model_copy(update={"config": recipe.config}))
     write_config(folder, recipe)
 
 
@@ -59,12 +68,13 @@ def write_config(folder: Path, recipe: Recipe) -> None:
 
 def write_provenance(folder: Path, record: Provenance) -> None:
     """Replace the record of what makes the run."""
-    write_json(folder / PROVENANCE, record.model_dump(mode="json"))
+    write_text(folder / PROVENANCE, record.model_dump_json(indent=2) + "\n")
 
 
 def write_result(folder: Path, result: dict[str, Any]) -> None:
     """Replace result.json, in today's format."""
-    write_json(folder / RESULT, {"format": FORMAT} | result | {"format": FORMAT})
+    result = {"format": FORMAT} | {key: value for key, value in result.items() if key != "format"}
+    write_text(folder / RESULT, json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
 def open_runs(*folders: Path) -> list[Run]:

@@ -38,7 +38,7 @@ def execute(folder: Path, watcher: Watcher, lab: Lab | None = None, cores: int |
         if run.result.get("status") == "done":
             return run
         Job(run, watcher, confirm).finish(lab, cores)
-    run = Run(folder)
+        run = run.with_latest_results()
     watcher.concluded(run.caveats)
     return run
 

@@ -53,6 +53,8 @@ def edited_code(then: Provenance, now: Provenance) -> list[str]:
 
 def differing_keys(one: Config, other: Config) -> list[str]:
     """The keys by which two configs are different experiments."""
+    if one == other:
+        return []
     first, second = _essence(one), _essence(other)
     return [key for key in first | second if first.get(key, ...) != second.get(key, ...)]
 

@@ -132,12 +132,19 @@ def read_plain(path: Path, kind: type) -> Any:
         if path.stat().st_size > _MOST_BYTES[path.suffix] or not path.is_file():
             raise ValueError(f"it is not a file of up to {_MOST_BYTES[path.suffix] // 1_000_000} MB")
         text = path.read_text("utf-8-sig")
-        value = json.loads(text) if path.suffix == ".json" else _load_yaml(text)
+        value = _load_json(text) if path.suffix == ".json" else _load_yaml(text)
         if not isinstance(value, kind):
             raise ValueError(f"it is not a {kind.__name__}")
         _require_plain(value, _DEEPEST)
     except (OSError, ValueError, LookupError, AttributeError, TypeError, RecursionError, yaml.YAMLError) as error:
         raise unreadable(path, getattr(error, "strerror", None) or error) from None
+    return value
+
+
+def _load_json(text: str) -> Any:
+    value = json.loads(text)
+    if "\\ud" in text.lower():  # half of a surrogate pair is valid JSON, but can be written nowhere else
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     return value
 
 
@@ -174,8 +181,3 @@ class _PlainDumper(_Dumper):
 def write_yaml(path: Path, value: Any) -> None:
     """Replace `path` in one step with plain values as YAML."""
     write_text(path, yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True))
-
-
-def write_json(path: Path, value: Any) -> None:
-    """Replace `path` in one step with plain values as JSON."""
-    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")

@@ -52,6 +52,14 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, status={self.status!r})"
 
+    def with_latest_results(self) -> "Run":
+        """The same as opening the folder again, for the process that has just finished the run."""
+        latest = copy.copy(self)
+        for name in vars(self).keys() & vars(Run).keys():  # the cached properties
+            delattr(latest, name)
+        latest.result = read_result(located(self.folder, RESULT))
+        return latest
+
     @property
     def status(self) -> str:
         """As in result.json, except `pending` before the start, and `interrupted` if its process is gone."""

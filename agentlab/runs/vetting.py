@@ -31,14 +31,15 @@ def read_result(path: Path) -> dict[str, Any]:
 
 def vetted_config(config: Config, path: Path) -> Config:
     """A stored config with every key of today, once its outline and its top-level keys are found sound."""
-    if not all(isinstance(key, str) for key in config):
-        raise unreadable(path, "one of its keys is not a name")
     if not isinstance(affects := config.get("affect"), dict):
         raise unreadable(path, "it has no affect")
     nodes = {group: config.get(group) for group in ("environment", "body", "controller", "learner", "control")}
     for group, node in (nodes | {f"affect.{key}": node for key, node in affects.items()}).items():
         if not isinstance(node, dict) or not isinstance(node.get("name"), str):
             raise unreadable(path, f"it names no {group}")
+    for node in (config, *affects.values(), *(node for node in config.values() if isinstance(node, dict))):
+        if odd := [key for key in node if not str(key).isidentifier() or not isinstance(key, str)]:
+            raise unreadable(path, f"the key {odd[0]!r} is not a name")
     config = completed(config)
     try:
         settings = validate(RunSettings, {key: config[key] for key in RunSettings.model_fields})
