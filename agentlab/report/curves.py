@@ -87,7 +87,7 @@ def evolved(groups: Sequence[Group]) -> Section:
         return section
     names = {key: key.removeprefix("affect.").replace(".", " ").replace("_", " ") for key in keys}
     for unit, trained in _trained(groups).items():
-        curves = {names[key]: _metric(f"evolved.{key}".lower()) for key in keys}
+        curves = {names[key]: _metric(f"evolved.{key}") for key in keys}
         section.items.append(_chart("Evolved settings in training", trained, curves, unit, _note("seed")))
 
     def values(group: Group, key: str) -> Array:

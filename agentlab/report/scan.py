@@ -10,7 +10,9 @@ from agentlab.engine.lesions import lesion_targets
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import State, Trait, Unit, Wiring
 from agentlab.runs.folder import Run
+from agentlab.runs.provenance import survey
 from agentlab.runs.samples import rewards_feelings
+from agentlab.runs.wording import listed
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.files import read_arrays, write_arrays
 from agentlab.support.intervals import Estimate, estimate, mean_defined
@@ -26,7 +28,7 @@ class Scan(NamedTuple):
     units: list[str]  # lesion names, from the one that changes the return most
     behaviours: list[str]  # the return, then the measures
     effects: Array
-    conditions: str  # the overrides that it was made under
+    conditions: str  # the overrides that it was made under, and any code that differs from the run's
     own_units: list[str]  # the units whose number means nothing in another champion
     code: str  # equal for scans that the same code made
 
@@ -52,14 +54,16 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
             advance()
     order = np.argsort(-np.abs(np.array(effects)[:, 0, 0]), kind="stable")
     own_units = [label for channel in lab.wiring.of(Unit) if len(channel.labels) > 1 for label in channel.labels]
+    now, _ = survey(lab, lab.config)
+    changed = [f"with {listed(parts)} changed since the run"] if (parts := run.changed_parts) else []
     saved = {
         "units": np.array(units)[order],
         "behaviours": np.array(list(intact)),
         "effects": np.array(effects)[order],
-        "conditions": " ".join(sorted(conditions)),
+        "conditions": ", ".join([*sorted(conditions), *changed]),
         "own_units": np.array(own_units, str),
         "champion_id": run.champion_id,
-        "code": json.dumps(run.fingerprint, sort_keys=True),
+        "code": json.dumps([now.fingerprint, now.files], sort_keys=True),
     }
     write_arrays(run.folder / SCAN, saved)
 

@@ -28,7 +28,7 @@ class Condition:
     training: dict[str, Any]
     changes: dict[str, Any] = field(default_factory=dict)  # the settings that a later test changed
     code: dict[str, str] = field(default_factory=dict)  # as in `Run.lineage`
-    format: int = 0
+    format: str = ""  # such as "2", or "1 then 2" if both had a hand
     start: str = ""  # tells apart experiments that began from different weights
     retested: bool = False
 
@@ -83,36 +83,41 @@ def conditions(runs: Sequence[Run]) -> list[Condition]:
     trained = {run.champion_id: run for run in runs if untraced and run.status == "done" and not is_retest(run)}
     found = [_condition(run, trained) for run in runs]
     # Weights from nowhere known are pooled if each seed has its own, and are conditions if they share a seed.
-    starts: dict[tuple[str, int], set[str]] = defaultdict(set)
-    for run, condition in zip(runs, found, strict=True):
-        if start := _untraced_start(run, trained):
-            starts[condition.key, run.config["seed"]].add(start)
-    mixed = {key for (key, _), own in starts.items() if len(own) > 1}
-    return [
-        replace(condition, start=_untraced_start(run, trained)) if condition.key in mixed else condition
-        for run, condition in zip(runs, found, strict=True)
-    ]
+    starts = [_untraced_start(run, trained) for run in runs]
+    by_seed: dict[tuple[str, int, int | None], set[str]] = defaultdict(set)
+    for run, condition, start in zip(runs, found, starts, strict=True):
+        if start:
+            by_seed[condition.key, run.config["seed"], training_seed(run)].add(start)
+    mixed = {key for (key, *_), own in by_seed.items() if len(own) > 1}
+    return [replace(own, start=start) if own.key in mixed else own for own, start in zip(found, starts, strict=True)]
 
 
 def _trained_under(run: Run) -> Config | None:
-    return run.result.get("source", {}).get("config")
+    return run.source["config"] if run.source else None
 
 
-def _source(run: Run, trained: dict[str, Run]) -> Run | None:
-    return trained.get(run.champion_id) if trained and run.status == "done" and is_retest(run) else None
+def _earlier(run: Run, trained: dict[str, Run]) -> Config | None:
+    """The config that trained the weights which `init` gave."""
+    if (config := _trained_under(run)) or not (trained and run.status == "done" and is_retest(run)):
+        return config
+    return trained[run.champion_id].config if run.champion_id in trained else None
 
 
 def _untraced_start(run: Run, trained: dict[str, Run]) -> str:
-    if not run.config.get("init") or run.status != "done" or _trained_under(run) or _source(run, trained):
+    """A name for the weights with which training began, unless the run's condition already says what they were."""
+    if not run.config.get("init") or run.status != "done":
         return ""
-    return run.champion_id if is_retest(run) else run.origin or run.config["init"]
+    earlier = _earlier(run, trained)
+    if is_retest(run):
+        return (earlier["init"] or "") if earlier else run.champion_id
+    return "" if earlier else run.origin or run.config["init"]
 
 
 def _condition(run: Run, trained: dict[str, Run]) -> Condition:
     code = {part: version for part, version in run.lineage.items() if part != "format"}
-    own = Condition(_settings(run.config), code=code, format=run.format)
-    source = _source(run, trained)
-    earlier = _trained_under(run) or (source.config if source else None)
+    formats = run.lineage.get("format", str(run.format)), str(run.format)
+    own = Condition(_settings(run.config), code=code, format=" then ".join(dict.fromkeys(formats)))
+    earlier = _earlier(run, trained)
     if not is_retest(run):
         return replace(own, start=_start(run.config, earlier))
     if not earlier:

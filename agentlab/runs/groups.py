@@ -77,20 +77,26 @@ def identity(config: dict[str, Any], *ignored: str) -> str:
 
 
 def group_runs(runs: Sequence[Run]) -> list[Group]:
-    """The runs as groups, in the order of their first runs."""
+    """The runs as groups, those that trained first, and otherwise in the order of their first runs."""
     groups: dict[str, Group] = {}
-    held: dict[tuple[str, Any], Run] = {}
-    # Trained runs first, so that a test which only repeats one finds it.
-    for run, condition in sorted(zip(runs, conditions(runs), strict=True), key=lambda pair: pair[1].retested):
-        usable = run.status == "done"
-        trained = replace(condition, retested=False).key
-        source = held.get((trained, (run.config["seed"], ""))) if condition.retested and usable else None
-        if source and source.champion_id == run.champion_id:
-            groups[trained].retests.append(run)
+    found = sorted(zip(runs, conditions(runs), strict=True), key=lambda pair: pair[1].retested)
+    seeds: set[tuple[str, int, Any]] = set()
+    tested: dict[tuple[str, int, str], Group] = {}  # by the tests that trained runs made of their own champions
+    for run, condition in found:
+        done, seed, test = run.status == "done", run.config["seed"], None
+        if done and found[-1][1].retested:
+            test = replace(condition, start="", retested=False).key, seed, run.champion_id
+            if condition.retested and test in tested:
+                tested[test].retests.append(run)
+                continue
+        group = groups.setdefault(key := condition.key, Group({}, condition=condition))
+        if not done or (key, seed, subject(run)) in seeds:
+            group.left_out.append(run)
             continue
-        group = groups.setdefault(condition.key, Group({}, condition=condition))
-        first = usable and held.setdefault((condition.key, (run.config["seed"], subject(run)[1])), run) is run
-        (group.runs if first else group.left_out).append(run)
+        seeds.add((key, seed, subject(run)))
+        group.runs.append(run)
+        if test and not condition.retested:
+            tested[test] = group
     # A run that has not started has no fingerprint, which is no reason to name the finished ones by theirs.
     finished = [group for group in groups.values() if group.runs]
     for named in (list(groups.values()), finished):

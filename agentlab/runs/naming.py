@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from agentlab.config.schema import flatten
@@ -82,4 +83,10 @@ def run_names(runs: Sequence[Run]) -> list[str]:
     """Each run's folder name, with as many of its parents as it takes to tell them apart."""
     paths = [str(run.folder.resolve()) for run in runs]
     names = short_names(paths)
+    if len({run.folder.resolve().parent for run in runs}) > 1:  # then "3" alone would not say of which sweep
+        names = {path: _with_parent(path) if name.isdecimal() else name for path, name in names.items()}
     return [names[path] for path in paths]
+
+
+def _with_parent(path: str) -> str:
+    return "/".join(Path(path).parts[-2:])

@@ -1,6 +1,7 @@
 """Names for files and folders that give away nothing of the machine that they are on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 _ROOT = r"(?:/|~[/\\]|[A-Za-z]:[/\\]|\\\\)"
@@ -14,12 +15,13 @@ def is_absolute(value: object) -> bool:
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, its end: as few folders as it takes to tell all the paths apart."""
-    steps = {path: re.findall(r"[^/\\]+", path) for path in paths}
-    distinct, depth = len(set(map(tuple, steps.values()))), 1
-    while len({tuple(own[-depth:]) for own in steps.values()}) < distinct:
-        depth += 1
-    return {path: "/".join(own[-depth:]) for path, own in steps.items()}
+    """For each path, its end: as few folders as it takes to tell it from the others."""
+    steps = {path: tuple(re.findall(r"[^/\\]+", path)) or (path,) for path in paths}
+    ends = Counter(own[-depth:] for own in set(steps.values()) for depth in range(1, len(own) + 1))
+    return {
+        path: "/".join(next((own[-depth:] for depth in range(1, len(own)) if ends[own[-depth:]] == 1), own))
+        for path, own in steps.items()
+    }
 
 
 def without_folders(text: str) -> str:

@@ -1,6 +1,7 @@
 """Whether a feeling does anything: pooling, pairing, the statistics and the sentences."""
 
 import gc
+import json
 import shutil
 from pathlib import Path
 
@@ -13,11 +14,12 @@ import agentlab
 from agentlab.cli.main import main
 from agentlab.report.answer import sentences
 from agentlab.report.comparisons import compare
+from agentlab.report.general import overview
 from agentlab.report.scan import fitness_effects
 from agentlab.runs.folder import open_runs, write_yaml
 from agentlab.runs.groups import group_runs
-from levers import LEVERS, bounds, table
-from support import run_in
+from levers import LEVERS, Noise, bounds, table
+from support import ROOT, run_in
 
 SEEDS = 5
 
@@ -164,6 +166,54 @@ def test_only_finished_runs_of_one_experiment_and_one_code_are_pooled(study):
     groups = [group for group in groups_in("sweep") if group.runs]
     assert [[run.folder.name for run in group.runs] for group in groups] == [["1", "3", "4"], ["2"]]
     assert "config edited" in groups[1].label
+
+
+def test_runs_made_by_other_code_are_neither_pooled_nor_compared(study):
+    class Edited(Noise):
+        option = "_noise"
+
+        def appraise(self, tick):
+            tick.noise = 0.5
+
+    agentlab.register(Edited)
+    try:
+        agentlab.sweep(*LEVERS, "seed=5,6", "hydra.sweep.dir=later")
+        with pytest.warns(UserWarning, match="changed"):
+            lesioned = agentlab.retest(study / "sweep/0", "lesion=[unease]", "hydra.run.dir=lesioned")
+    finally:
+        agentlab.register(Noise)
+    runs = open_runs(study / "sweep", Path("later"), lesioned.folder)
+    groups = group_runs(runs)
+    assert [len(group.runs) for group in groups] == [SEEDS, 2, 1]
+    assert len({group.label for group in groups}) == 3
+    assert compare(groups) == ([], groups[2:])
+    cautions = " ".join(item for item in overview(runs, groups).items if isinstance(item, str))
+    assert "The code of affect=_noise differs" in cautions
+    assert "Run lesioned: Since the run that these weights come from, affect=_noise changed" in cautions
+
+
+def test_a_package_upgrade_is_shown_and_splits_nothing(study):
+    runs = open_runs(study / "sweep")
+    runs[0].result["versions"]["numpy"] = "1.0"
+    groups = group_runs(runs)
+    assert len(groups) == 1
+    assert "different versions of numpy (1.0 and" in overview(runs, groups).items[0]
+
+
+def test_the_fitness_of_format_1_is_never_taken_for_the_tasks_own():
+    old = agentlab.Run(shutil.copytree(ROOT / "tests/fixtures/format1/exploration", "old"))
+    old_fitness = json.loads(Path("old/result.json").read_text())["test"]["fitness"]
+    new = agentlab.Run(shutil.copytree("old", "new"))
+    new.result = {key: value for key, value in new.result.items() if key != "shaped_score"} | {"format": 2}
+    new.config |= {"seed": 1}
+    groups = group_runs([old, new])
+    assert [group.label for group in groups] == ["format 1", "format 2"]
+    assert np.isnan(groups[0].estimate("fitness").mean)
+    assert groups[0].estimate("shaped").mean == pytest.approx(old_fitness)
+    new.result, new.config = old.result, old.config | {"lesion": ["surprise"]}
+    (found,), _ = compare(group_runs([old, new]))
+    assert found.main == "shaped"
+    assert "fitness" not in found.outcomes
 
 
 def test_a_scan_of_a_sweep_pools_what_means_the_same_in_every_champion(study):

@@ -43,7 +43,7 @@ def test_the_curve_over_a_life_is_over_seeds_or_over_a_cohorts_agents(runs, agen
 def test_evolved_settings_are_shown_over_generations_and_seeds(runs):
     courses, key = np.random.default_rng(0).uniform(size=(len(runs), 3)), "affect.unease.Rate"
     for run, course in zip(runs, courses, strict=True):
-        run.metrics[f"evolved.{key}".lower()], run.result["evolved"] = course, {key: course[-1]}
+        run.metrics[f"evolved.{key}"], run.result["evolved"] = course, {key: course[-1]}
     over_generations, dots, table = curves.evolved(group_runs(runs)).items
     assert drawn(over_generations)["unease Rate"] == pytest.approx(courses.mean(0))
     assert dots.figure.axes[0].lines[0].get_xdata() == pytest.approx(courses[:, -1])

@@ -52,7 +52,7 @@ def scan(display: Display, folder: Path, overrides: list[str]) -> None:
     from agentlab.report import scan as scanning
     from agentlab.report.assemble import write_scans
 
-    runs = champions_in(folder, display)
+    runs = [run.finished or run for run in champions_in(folder, display)]
     composers = map(retest_composer, runs)
     labs = [vet(composer.recipe(composer.compose(overrides))) for composer in composers]
     for run in runs:
