@@ -52,9 +52,9 @@ def cohort_against_sb3():
 
 
 def training():
-    """Random pixels, of MNIST's shape, cost the same as digits."""
+    """Random pixels, of MNIST's shape. The timing leaves out compiling, which a training does once."""
     rng, task = np.random.default_rng(0), Mnist(epochs=1)
-    pixels, labels = rng.integers(0, 256, (6000, 28, 28), np.uint8), torch.from_numpy(rng.integers(0, 10, 6000))
+    pixels, labels = rng.integers(0, 256, (30_000, 28, 28), np.uint8), torch.from_numpy(rng.integers(0, 10, 30_000))
     images = classifier.as_tensor(pixels, 255)
     flat = images.contiguous()
 
@@ -69,6 +69,10 @@ def training():
             nn.functional.cross_entropy(layers(flat[chosen]), labels[chosen]).backward()
             optimiser.step()
 
-    ours, theirs = fastest(lambda: classifier.fit(task, images, labels, 10, torch.device("cpu")), plain, repeats=2)
+    def own():
+        with classifier.single_threaded_workers() as workers:
+            classifier.fit(task, images, labels, 10, torch.device("cpu"), workers)
+
+    ours, theirs = fastest(own, plain, repeats=2)
     columns = ["ours", "plain torch loop", "times faster"]
-    return Table("The classifier, seconds for 30,000 images", columns, [[5 * ours, 5 * theirs, theirs / ours]])
+    return Table("The classifier, seconds for 30,000 images", columns, [[ours, theirs, theirs / ours]])

@@ -6,4 +6,5 @@ from agentlab_ddpg.settings import Ddpg
 
 @hookimpl
 def agentlab_parts() -> list[type[Part]]:
+    """The learner `ddpg`."""
     return [Ddpg]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from agentlab import TRACE, Array, Arrays, Feeling, Lab, Wiring, mean_defined
+from agentlab import Array, Arrays, Feeling, Lab, Wiring, mean_defined
+from agentlab_mnist.names import BEST_RATES, BEST_RETURN, FEELINGS_AFTER, FEELINGS_BEFORE, OUTPUTS, RECORDED, PerFeeling
 
 POLICY_GRID = np.linspace(0, 1, 21)
 _MOST_RECORDED_EPISODES = 40
@@ -13,23 +14,26 @@ def spearman(first: Array, second: Array) -> Array:
     """Along the first axis. NaN where either is constant."""
     from scipy.stats import rankdata
 
-    x, y = (rankdata(values, axis=0) - (len(values) + 1) / 2 for values in (first, second))
+    x, y = rankdata([first, second], axis=1) - (len(first) + 1) / 2
     with np.errstate(invalid="ignore"):
         return (x * y).sum(0) / np.sqrt((x * x).sum(0) * (y * y).sum(0))
 
 
 def episode_statistics(wiring: Wiring, trace: Arrays) -> Arrays:
-    """ρ is with the feeling itself, also where a control shows the actor something else."""
+    """Numbers for each episode, from arrays of (step, episode, element).
+
+    ρ is with the feeling itself, also where a control shows the actor something else.
+    """
     statistics: Arrays = {}
     for index, feeling in enumerate(wiring.labels(Feeling)):
-        before = trace["feelings_before"][..., index]
-        change = trace["feelings"][..., index] - before
+        before = trace[FEELINGS_BEFORE][..., index]
+        change = trace[FEELINGS_AFTER][..., index] - before
         statistics |= {
-            f"rho.{feeling}": spearman(before, trace["outputs"][..., 0]),
-            f"change.{feeling}": change.mean(0),
-            f"rises.{feeling}": (change > 0).sum(0),
-            f"falls.{feeling}": (change < 0).sum(0),
-            f"stays.{feeling}": (change == 0).sum(0),
+            PerFeeling.RHO.of(feeling): spearman(before, trace[OUTPUTS][..., 0]),
+            PerFeeling.CHANGE.of(feeling): change.mean(0),
+            PerFeeling.RISES.of(feeling): (change > 0).sum(0),
+            PerFeeling.FALLS.of(feeling): (change < 0).sum(0),
+            PerFeeling.STAYS.of(feeling): (change == 0).sum(0),
         }
     return statistics
 
@@ -57,29 +61,32 @@ def rho_by_agent(rho: Array) -> Array:
 
 
 def assess(lab: Lab, champions: Array, history: Arrays, window: int) -> tuple[dict[str, float], Arrays]:
-    """ρ comes from the last training episodes, or from test episodes where there are none."""
-    if not history:
-        episodes = min(lab.settings.test.trials, _MOST_RECORDED_EPISODES)
-        recorded = episode_statistics(lab.wiring, lab.record(champions, episodes, TRACE))
-        history = {name: values.reshape(len(champions), episodes).T for name, values in recorded.items()}
+    """The numbers for result.json, and the arrays for test.npz.
+
+    `rho` is over the last `window` episodes of `history`, so a run that trained none has no `rho`. `rho_test` is over
+    test episodes, which have no action noise.
+    """
+    episodes = min(lab.settings.test.trials, _MOST_RECORDED_EPISODES)
+    tested = episode_statistics(lab.wiring, lab.record(champions, episodes, RECORDED))
     numbers: dict[str, float] = {}
     arrays: Arrays = {}
     for index, feeling in enumerate(lab.wiring.felt):
-        rho, curves = history[f"rho.{feeling}"][-window:], policy_curves(lab, champions, index)
+        name, suffix = PerFeeling.RHO.of(feeling), f"_{feeling}" if len(lab.wiring.felt) > 1 else ""
+        rhos = {PerFeeling.RHO: history[name][-window:]} if name in history else {}
+        rhos[PerFeeling.RHO_TEST] = tested[name].reshape(len(champions), episodes).T
+        for kind, rho in rhos.items():
+            arrays[kind.of(feeling)] = rho_by_agent(rho)
+            numbers[f"{kind}{suffix}"] = float(mean_defined(mean_defined(rho, axis=1)))
+            numbers[f"{kind}_undefined{suffix}"] = float(np.isnan(rho).sum())
+        curves = policy_curves(lab, champions, index)
         slopes = 100 * (curves[:, -1] - curves[:, 0])
-        arrays |= {f"rho.{feeling}": rho_by_agent(rho), f"slope.{feeling}": slopes, f"policy.{feeling}": curves}
-        suffix = f"_{feeling}" if len(lab.wiring.felt) > 1 else ""
-        numbers |= {
-            f"rho{suffix}": float(mean_defined(mean_defined(rho, axis=1))),
-            f"slope{suffix}": float(slopes.mean()),
-            f"positive_agents{suffix}": float((slopes > 0).sum()),
-            f"rho_undefined{suffix}": float(np.isnan(rho).sum()),
-        }
+        arrays |= {PerFeeling.SLOPE.of(feeling): slopes, PerFeeling.POLICY.of(feeling): curves}
+        numbers |= {f"slope{suffix}": float(slopes.mean()), f"positive_agents{suffix}": float((slopes > 0).sum())}
     return numbers, arrays
 
 
 def best_policy(lab: Lab, champion: Array, max_batch: int) -> Arrays:
-    """The best batch size after an error and after a success, found by trying each.
+    """The best batch size after an error and after a success, found by trying each, and their shaped return.
 
     The sizes are chosen on one sample and scored on another, so that luck does not raise the return.
     """
@@ -98,6 +105,6 @@ def best_policy(lab: Lab, champion: Array, max_batch: int) -> Arrays:
     means = totals / counts.clip(1)
     best, shares = means[0].argmax(1), counts.sum((0, 2)) / counts.sum()
     return {
-        "best_rates": sizes[best] / max_batch,
-        "best_return": lab.environment.max_steps * shares @ means[1, [0, 1], best],
+        BEST_RATES: sizes[best] / max_batch,
+        BEST_RETURN: lab.environment.max_steps * shares @ means[1, [0, 1], best],
     }

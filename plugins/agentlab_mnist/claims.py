@@ -1,16 +1,20 @@
 """The exploration paper's design, and what it reports."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from agentlab import Array, Estimate, Run, Table, estimate
 from agentlab.report import Claim, Group, Reproduction, agrees, exceeds
+from agentlab_mnist.names import PerFeeling
+from agentlab_mnist.results import PHASES, felt, has_episodes, on_papers_data, per_agent, rhos, shaped_returns
 
 
 class Published(NamedTuple):
+    """The paper's figures for one feeling, and the correlations in people that it quotes."""
+
     rho: float
     slope: float
     positive_agents: int
@@ -21,19 +25,16 @@ PUBLISHED = {
     "surprise": Published(0.461, 15.4, 217, "0.285, 0.262"),
     "pride": Published(-0.237, -2.8, 222, "-0.073, -0.177"),
 }
-PUBLISHED_AGENTS = 250
+PUBLISHED_AGENTS, PUBLISHED_ACCURACY = 250, 0.992
 
 
-def felt(run: Run) -> list[str]:
-    return [name.removeprefix("slope.") for name in run.test_arrays if name.startswith("slope.")]
-
-
-def per_agent(runs: Sequence[Run], name: str) -> Array:
-    return np.concatenate([run.test_arrays[name] for run in runs])
+def published(runs: Sequence[Run], feeling: str) -> Published | None:
+    """The figures that these runs may be compared with. There are none for other data than the paper's."""
+    return PUBLISHED.get(feeling) if on_papers_data(runs) else None
 
 
 def positive_agents(slopes: Array, out_of: int) -> Estimate:
-    """With Wilson's interval."""
+    """How many agents, `out_of` so many, have a positive slope, with Wilson's interval."""
     from scipy.stats import binomtest
 
     test = binomtest(int((slopes > 0).sum()), len(slopes))
@@ -42,56 +43,64 @@ def positive_agents(slopes: Array, out_of: int) -> Estimate:
 
 
 def closing_table(run: Run) -> Table:
+    """What a run prints at its end."""
     rows: list[list[object]] = []
     for feeling in felt(run):
-        paper, slopes = PUBLISHED.get(feeling), run.test_arrays[f"slope.{feeling}"]
+        paper, slopes = published([run], feeling), per_agent([run], PerFeeling.SLOPE.of(feeling))
+        for kind, rho in rhos([run], feeling).items():
+            compared = [paper.rho, paper.humans] if paper and kind == PerFeeling.RHO else [None, None]
+            rows.append([f"{feeling}: ρ in {PHASES[kind]}", estimate(rho), *compared])
+        positive = paper and f"{paper.positive_agents} of {PUBLISHED_AGENTS}"
         rows += [
-            [f"{feeling}: ρ", estimate(run.test_arrays[f"rho.{feeling}"]), paper and paper.rho, paper and paper.humans],
             [f"{feeling}: slope, points", estimate(slopes), paper and paper.slope, None],
-            [
-                f"{feeling}: positive of {len(slopes)}",
-                positive_agents(slopes, len(slopes)),
-                paper and f"{paper.positive_agents} of {PUBLISHED_AGENTS}",
-                None,
-            ],
+            [f"{feeling}: positive of {len(slopes)}", positive_agents(slopes, len(slopes)), positive, None],
         ]
     rows += [
-        ["test return", estimate(run.test_arrays["fitness"].mean(1)), None, None],
-        ["best possible return", run.test["best_possible"], None, None],
-        ["classifier accuracy", run.test["classifier_accuracy"], 0.992, None],
+        ["shaped test return", estimate(shaped_returns([run])), None, None],
+        ["best possible shaped return", run.test["best_possible"], None, None],
+        ["classifier accuracy", run.test["classifier_accuracy"], PUBLISHED_ACCURACY, None],
     ]
-    undefined = max((count for name, count in run.test.items() if name.startswith("rho_undefined")), default=0)
-    note = f"Mean [95% interval] over agents. ρ leaves out {undefined:,.0f} episodes in which it is undefined."
-    return Table("Exploration", ["", "ours", "published", "humans"], rows, note)
+    columns = ["", "ours", "published", "humans"] if on_papers_data([run]) else ["", "ours"]
+    counts = [f"{name} is {count:,.0f}" for name, count in run.test.items() if "_undefined" in name and count]
+    note = "Mean [95% interval] over agents."
+    if counts:
+        note += f" ρ leaves out the episodes with a constant rate: {', '.join(counts)}."
+    return Table("Exploration", columns, [row[: len(columns)] for row in rows], note)
 
 
 def claims(groups: Sequence[Group]) -> list[Claim]:
+    """A verdict on each of the paper's claims, for each group of intact agents with one of its feelings."""
     found = []
     for group in groups:
         feelings = list(group.config["affect"])
         if group.config["control"]["name"] != "none" or len(feelings) != 1 or feelings[0] not in PUBLISHED:
             continue
-        feeling, paper = feelings[0], PUBLISHED[feelings[0]]
-        rho, slopes = (per_agent(group.runs, f"{name}.{feeling}") for name in ("rho", "slope"))
-        sign, trend = (1, "rises") if paper.rho > 0 else (-1, "falls")
-        own = [
-            exceeds(
-                f"exploration {trend} with the feeling (ρ in that direction)", f"{abs(paper.rho)}", estimate(sign * rho)
-            ),
-            agrees("ρ", paper.rho, estimate(rho)),
-            agrees("slope, in points", paper.slope, estimate(slopes)),
-            agrees(
-                f"agents of {PUBLISHED_AGENTS} with a positive slope",
-                paper.positive_agents,
-                positive_agents(slopes, PUBLISHED_AGENTS),
-            ),
-        ]
-        if group.runs[0].history:
-            gains = np.concatenate([run.history["reward"][-1] - run.history["reward"][0] for run in group.runs])
-            own.append(exceeds("reward rises from the first episode to the last", "rises", estimate(gains)))
         others = [f"{key}={value}" for key, value in group.keys.items() if key not in ("affect", "control")]
-        found += [claim._replace(text=f"{' '.join([feeling, *others])}: {claim.text}") for claim in own]
+        label = " ".join([*feelings, *others])
+        found += [claim._replace(text=f"{label}: {claim.text}") for claim in _claims(group.runs, feelings[0])]
     return found
+
+
+def _claims(runs: Sequence[Run], feeling: str) -> Iterator[Claim]:
+    """Directions can be tried on any data, but values only on the paper's. Its ρ is that of training."""
+    paper, slopes = published(runs, feeling), per_agent(runs, PerFeeling.SLOPE.of(feeling))
+    sign, trend = (1, "rises") if PUBLISHED[feeling].rho > 0 else (-1, "falls")
+    kind, rho = next(iter(rhos(runs, feeling).items()))
+    comparable = paper if kind == PerFeeling.RHO else None
+    yield exceeds(
+        f"exploration {trend} with the feeling (ρ in {PHASES[kind]}, in that direction)",
+        f"{abs(comparable.rho)}" if comparable else trend,
+        estimate(sign * rho),
+    )
+    if comparable:
+        yield agrees("ρ in training", comparable.rho, estimate(rho))
+    if paper:
+        yield agrees("slope, in points", paper.slope, estimate(slopes))
+        positive = positive_agents(slopes, PUBLISHED_AGENTS)
+        yield agrees(f"agents of {PUBLISHED_AGENTS} with a positive slope", paper.positive_agents, positive)
+    if has_episodes(runs[0], feeling):
+        gains = np.concatenate([run.history["reward"][-1] - run.history["reward"][0] for run in runs])
+        yield exceeds("reward rises from the first episode to the last", "rises", estimate(gains))
 
 
 EXPLORATION = Reproduction(

@@ -1,8 +1,10 @@
 """A confident classifier meets mislabelled images, and the agent decides how many more to look at."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from agentlab import (
@@ -21,8 +23,17 @@ from agentlab import (
 )
 from agentlab.ops import floor, take, uniform, where
 from agentlab_mnist import analysis
-from agentlab_mnist.pool import Pool, build_pool
+from agentlab_mnist.names import BEST_RETURN, PAPERS_DATA
+from agentlab_mnist.pool import Pool, build_pool, pool_arrays
 from agentlab_mnist.tasks import Task
+
+
+@dataclass
+class _Held:
+    """What an environment has recalled or made, beside its frozen settings."""
+
+    arrays: Arrays = field(default_factory=dict)
+    pool: Pool | None = None
 
 
 class Mislabelled(Environment):
@@ -38,7 +49,7 @@ class Mislabelled(Environment):
     confidence: Literal["uniform", "softmax"] = Field("uniform", description="drawn each step, or the classifier's")
     confidence_low: float = Field(0.8, ge=0, le=1)
     confidence_high: float = Field(1.0, ge=0, le=1)
-    rho_window: int = Field(40, ge=1, description="the last episodes that the reported ρ covers")
+    rho_window: int = Field(40, ge=1, description="the last training episodes that `rho` covers")
 
     @property
     def max_steps(self) -> int:
@@ -57,13 +68,23 @@ class Mislabelled(Environment):
         ]
 
     @cached_property
-    def _pools(self) -> dict[str, Pool]:
-        return {}
+    def _held(self) -> _Held:
+        return _Held()
 
     def pool(self, device: str) -> Pool:
-        if device not in self._pools:
-            self._pools[device] = build_pool(self.task, device)
-        return self._pools[device]
+        """The pool that the run kept, or else a new one, whose classifier may first be trained on `device`."""
+        held = self._held
+        if held.pool is None:
+            held.arrays = pool_arrays(self.task, device, held.arrays)
+            held.pool = build_pool(self.task, held.arrays)
+        return held.pool
+
+    def keep(self, device: str) -> Arrays:
+        self.pool(device)
+        return self._held.arrays
+
+    def recall(self, kept: Arrays) -> None:
+        self._held.arrays, self._held.pool = kept, None
 
     def present(self, tick: Tick) -> None:
         tick.image = floor(uniform(tick) * len(tick.hit))
@@ -96,9 +117,6 @@ class Mislabelled(Environment):
 
     def assess(self, lab: Lab, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
         numbers, arrays = analysis.assess(lab, champions, history, self.rho_window)
-        optimum = analysis.best_policy(lab, champions[:1], self.max_batch)
-        numbers |= {
-            "best_possible": float(optimum["best_return"]),
-            "classifier_accuracy": self.pool(lab.settings.device).accuracy,
-        }
-        return numbers, arrays | optimum
+        optimum, pool = analysis.best_policy(lab, champions[:1], self.max_batch), self.pool(lab.settings.device)
+        numbers |= {"best_possible": float(optimum[BEST_RETURN]), "classifier_accuracy": pool.accuracy}
+        return numbers, arrays | optimum | {PAPERS_DATA: np.array(pool.papers_data)}

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
-from agentlab import Array, UserError, activity
+from agentlab import Array, UserError, activity, locked
 
 NAMES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 _MAX_BYTES, _PIECE = 2_000_000_000, 2**20
@@ -34,7 +33,7 @@ def download(folder: Path, mirrors: Sequence[str], checksums: Sequence[str]) -> 
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    with FileLock(folder / ".lock"):
+    with locked(folder / ".lock", waiting="Waiting for another job to download the data"):
         for name, checksum in zip(NAMES, checksums, strict=True):
             problem = "there is no mirror"
             for mirror in mirrors:

@@ -41,7 +41,7 @@ class Task(Part):
     def load(self, files: list[Path]) -> tuple[Images, Images]:
         """The training and the test images."""
 
-    def is_the_papers(self, train: Images, test: Images) -> bool:
+    def is_mnist(self, train: Images, test: Images) -> bool:
         """Whether what `load` gave is MNIST itself. Other data comes in files of the same names."""
         return False
 
@@ -98,7 +98,7 @@ class Mnist(Task):
             path for path in files[1::2] if tuple(idx.read_idx(path, 1)[:10]) in cls.first_labels
         ]
 
-    def is_the_papers(self, train: Images, test: Images) -> bool:
+    def is_mnist(self, train: Images, test: Images) -> bool:
         return hashlib.sha256(b"".join(values.tobytes() for values in (*train, *test))).hexdigest() == _MNIST_SHA256
 
     def load(self, files: list[Path]) -> tuple[Images, Images]:

@@ -20,9 +20,9 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (20, 6, 6), np.uint8)
 LABELS = np.arange(20, dtype=np.uint8) % 2
 
 
-def write_idx(folder, zipped=True):
+def write_idx(folder, zipped=True, labels=LABELS):
     folder.mkdir(parents=True)
-    for name, values in zip(idx.NAMES, (IMAGES, LABELS, IMAGES[:5], LABELS[:5]), strict=True):
+    for name, values in zip(idx.NAMES, (IMAGES, labels, IMAGES[:5], labels[:5]), strict=True):
         content = bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes() + values.tobytes()
         (folder / (name + ".gz" * zipped)).write_bytes(gzip.compress(content) if zipped else content)
     return folder
@@ -66,6 +66,19 @@ def test_real_mnist_passes_its_checksums(server, monkeypatch):
     assert train.labels[:5].tolist() == [5, 0, 4, 1, 9]
     with pytest.raises(UserError, match="belongs to mnist"):
         FashionMnist(data="mirror").files()
+    assert task.is_mnist(train, test)
+    assert not task.is_mnist(train, test._replace(images=test.images[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("first_labels", "owner", "other"),
+    [([5, 0, 4, 1, 9, 2, 1, 3, 1, 4], Mnist, FashionMnist), ([9, 0, 0, 3, 0, 2, 7, 2, 5, 5], FashionMnist, Mnist)],
+)
+def test_a_data_set_is_known_unzipped_too(first_labels, owner, other):
+    write_idx(Path("data/raw"), zipped=False, labels=np.array(first_labels * 2, np.uint8))
+    assert len(owner(data="data").files()) == 4
+    with pytest.raises(UserError, match=f"belongs to {owner.option},"):
+        other(data="data").files()
 
 
 def test_a_failed_download_says_what_to_do(server, capsys, monkeypatch):
@@ -94,6 +107,10 @@ def test_a_damaged_file_is_named(capsys, zipped, damage, cause):
         ({"images": IMAGES, "labels": LABELS[1:]}, "(20, 6, 6) do not match labels of shape (19,)"),
         ({"x": IMAGES, "labels": LABELS}, "has no images"),
         ({"images": IMAGES, "labels": LABELS.astype(object)}, "plain arrays"),
+        ({"x_train": IMAGES, "y_train": LABELS, "x_test": IMAGES}, "has no y_test"),
+        ({"images": IMAGES * 1e300, "labels": LABELS}, "not all finite"),
+        ({"images": IMAGES, "labels": np.ones((20, 14))}, "one label for each"),
+        ({"images": IMAGES, "labels": LABELS, "test_images": IMAGES, "test_labels": ["a"] * 20}, "no test label"),
     ],
 )
 def test_a_wrong_npz_is_named(capsys, arrays, cause):
@@ -101,6 +118,30 @@ def test_a_wrong_npz_is_named(capsys, arrays, cause):
     message = refusal(capsys, "+experiment=exploration", "task=npz", "task.data=own.npz")
     assert "own.npz" in message
     assert cause in message
+
+
+COLOUR = np.random.default_rng(1).integers(0, 256, (25, 6, 7, 3), np.uint8)
+CLASSES = np.arange(25) % 3
+
+
+@pytest.mark.parametrize(
+    ("names", "images", "labels"),
+    [
+        ("x_train y_train x_test y_test", COLOUR, CLASSES),
+        ("X_train Y_train X_test Y_test", COLOUR, np.eye(3)[CLASSES]),
+        ("train_images train_labels test_images test_labels val_images val_labels", COLOUR, CLASSES[:, None]),
+        ("images labels test_images test_labels", COLOUR.transpose(0, 3, 1, 2), CLASSES),
+    ],
+    ids=["keras", "one-hot", "medmnist", "channels first"],
+)
+def test_each_npz_layout_gives_the_same_images(names, images, labels):
+    arrays = images[:20], labels[:20], images[20:], labels[20:], images[:3], labels[:3]
+    np.savez("own.npz", **dict(zip(names.split(), arrays, strict=False)))
+    task = OwnImages(data="own.npz")
+    train, test = task.load(task.files())
+    np.testing.assert_equal(tuple(test), (COLOUR[20:], CLASSES[20:]))
+    found = {image.tobytes(): label for image, label in zip(*train, strict=True)}
+    assert found == {COLOUR[index].tobytes(): CLASSES[index] for index in range(20)}
 
 
 def test_own_colour_images_sorted_by_named_class_are_learnt():

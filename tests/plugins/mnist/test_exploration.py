@@ -5,9 +5,13 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 import agentlab
+from agentlab.report import Group
+from agentlab_mnist import pool
 from agentlab_mnist.analysis import rho_by_agent, spearman
+from agentlab_mnist.claims import claims, closing_table
+from agentlab_mnist.figures import sections
 from agentlab_mnist.pool import adulterate
-from support import EXPLORATION, random_weights
+from support import EXPLORATION, ROOT, random_weights, run_in
 
 
 @pytest.mark.parametrize(("feeling", "sign"), [("surprise", -1), ("pride", 1)])
@@ -43,8 +47,8 @@ def test_a_step_follows_the_rules(feeling, sign):
 
 def test_the_batch_comes_from_the_predicted_class():
     lab = agentlab.compose(*EXPLORATION)
-    pool = lab.environment.pool("auto")
-    pool.hit[:] = pool.class_start == 0  # only the first class is ever right
+    images = lab.environment.pool("auto")
+    images.hit[:] = images.class_start == 0  # only the first class is ever right
     record = lab.record(random_weights(lab, sd=0), 50, ["first_correct", "correct"])
     assert np.array_equal(record["correct"], 32 * record["first_correct"])
     assert 0 < record["first_correct"].mean() < 1
@@ -83,6 +87,44 @@ def test_the_results_come_from_the_recorded_agents():
     assert run.test["rho"] == pytest.approx(np.nanmean(run.history["rho.surprise"][1:], 1).mean())
     assert np.all(sum(run.history[f"{name}.surprise"] for name in ("rises", "falls", "stays")) == 20)
     assert run.test_arrays["best_rates"][1] == 0 < run.test_arrays["best_rates"][0]
+
+
+def test_training_and_test_episodes_have_a_rho_each():
+    run = run_in("run", *EXPLORATION)
+    again, steps = agentlab.retest("run"), run.lab.record(run.champions, 10, ["feelings_before", "outputs"])
+    pairs = zip(steps["feelings_before"][..., 0].T, steps["outputs"][..., 0].T, strict=True)
+    assert run.test["rho_test"] == pytest.approx(np.mean([spearmanr(*pair).statistic for pair in pairs]))
+    assert run.test["rho"] != run.test["rho_test"]
+    assert again.test == {name: value for name, value in run.test.items() if name not in ("rho", "rho_undefined")}
+    assert [row[0] for row in closing_table(again).rows if "ρ" in row[0]] == ["surprise: ρ in test"]
+
+
+def cells(run):
+    return {row[0]: row[1:] for row in closing_table(run).rows}
+
+
+def test_the_papers_return_is_the_shaped_one_in_either_format():
+    new, old = agentlab.run(*EXPLORATION), agentlab.Run(ROOT / "tests/fixtures/format1/exploration")
+    assert new.test["shaped"] != new.test["fitness"]
+    assert cells(new)["shaped test return"][0].mean == pytest.approx(new.test["shaped"])
+    assert cells(old)["shaped test return"][0].mean == pytest.approx(5.85782)
+    assert cells(old)["surprise: ρ in training"][0].mean == pytest.approx(old.test["rho"])
+
+
+@pytest.mark.parametrize(("is_mnist", "adulterated"), [(True, 0.5), (True, 0.2), (False, 0.5)])
+def test_published_figures_stand_only_beside_the_papers_data(is_mnist, adulterated, monkeypatch):
+    answers = pool.predictions(agentlab.compose(*EXPLORATION).environment.task, "cpu")
+    monkeypatch.setattr(pool, "predictions", lambda task, device: answers | {"is_mnist": np.array(is_mnist)})
+    run = agentlab.run(*EXPLORATION, f"task.adulterated={adulterated}")
+    groups = [Group({}, [run])]
+    chart = sections(groups)[0].items[-1]
+    shown = [
+        cells(run)["classifier accuracy"][1:2] == [0.992],
+        "published" in closing_table(run).columns,
+        any("0.461" in claim or "15.4" in claim for claim in claims(groups)),
+        any("published" in line.get_label() for line in chart.figure.axes[0].lines),
+    ]
+    assert shown == [is_mnist and adulterated == 0.5] * 4
 
 
 @pytest.mark.parametrize(
