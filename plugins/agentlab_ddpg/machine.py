@@ -59,11 +59,19 @@ def machine_code(machine: Machine, description: object, write: Callable[[], str]
     """Compiles the LLVM text that `write` gives, unless the cache holds intact code for the same `description`."""
     key = hashlib.sha256(repr((machine, description, llvmlite.__version__, _sources())).encode()).digest()
     path = cache_folder("ddpg") / f"{key.hex()[:24]}.code"
-    with locked(path.with_suffix(".lock"), waiting="Waiting for another job to compile DDPG"):
+
+    def intact() -> bytes | None:
         with suppress(OSError):
             checksum, code = (saved := path.read_bytes())[: len(key)], saved[len(key) :]
             if checksum == hashlib.sha256(key + code).digest():
                 return code
+        return None
+
+    if code := intact():
+        return code
+    with locked(path.with_suffix(".lock"), waiting="Waiting for another job to compile DDPG"):
+        if code := intact():
+            return code
         with activity("Compiling DDPG, once for these networks"):
             code = machine.target().emit_object(binding.parse_assembly(write()))
         with suppress(OSError):  # a full disk costs only another compilation

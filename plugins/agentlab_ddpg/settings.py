@@ -66,7 +66,8 @@ class Ddpg(Learner):
     def memory(self, lab: Lab) -> int:
         blocks = [*lab.wiring.weights.values(), *self.critic(lab)[0]]
         weights, units = count_weights(blocks), count_weights(block for block in blocks if len(block.shape) == 1)
-        passes = 20 * self.batch * units * min(lab.threads, lab.agents)
+        # A thread holds one agent's activations, and which rows up to 32 agents will sample in their next 32 steps.
+        passes = self.batch * (20 * units + 24 * 32 * min(lab.agents, 32)) * min(lab.threads, lab.agents)
         return 4 * math.prod(self.replay_shape(lab)) + lab.agents * (20 * weights + 100 * self.episodes) + passes
 
     def start(self, lab: Lab, initial: Array | None) -> Training:

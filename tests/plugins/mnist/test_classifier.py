@@ -82,9 +82,10 @@ def test_a_slurm_job_loads_no_checkpoint_that_lies_around(monkeypatch):
 
 def test_a_run_needs_no_cache_to_be_tested_or_resumed(monkeypatch):
     run, longer = run_in("run", *EXPLORATION), run_in("longer", *EXPLORATION, "learner.episodes=4")
-    monkeypatch.setattr(pool, "predictions", lambda task, device: pytest.fail("the pool was made again"))
+    monkeypatch.setenv("AGENTLAB_CACHE", "empty")
     assert agentlab.retest("run").test["shaped"] == run.test["shaped"]
     assert agentlab.resume("run", "learner.episodes=4").test == longer.test
+    assert not Path("empty/classifiers").exists()
 
 
 def pool_of(config, kept, **task):
