@@ -18,7 +18,7 @@ from agentlab.report.replay.pictures import Frame
 from agentlab.report.replay.plan import Film
 from agentlab.support.files import replacing
 
-_MOST_FRAMES, _FRAME_MS, _SHORTEST_MS, _LAST_FRAME_MS = 100, 80, 3000, 2000
+_MOST_FRAMES, _FRAME_MS, _SHORTEST_MS, _LAST_FRAME_MS = 80, 100, 3000, 2000
 _SCALE = 2  # drawn large and then reduced, for smooth edges
 _MARGIN, _LINE, _NARROWEST, _MOST_GAUGES = 10, 20, 260, 4
 
@@ -29,13 +29,21 @@ def write_gif(film: Film, path: Path) -> None:
         frames = [painting.paint(step).convert("RGB") for step in _spaced(range(painting.steps))]
     else:
         frames = list(_frames(film))
-    # One palette for all the frames lets the GIF store only what changes.
-    sampled = np.concatenate([np.asarray(frame)[index % 3 :: 3, 1::3] for index, frame in enumerate(frames)])
-    palette = Image.fromarray(sampled).quantize(128, Image.Quantize.MAXCOVERAGE)
+    palette = _palette(frames)
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     durations = [max(_FRAME_MS, min(_SHORTEST_MS // len(frames), 500))] * (len(frames) - 1) + [_LAST_FRAME_MS]
     with replacing(path) as file:
         frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, optimize=False)
+
+
+def _palette(frames: Sequence[Image.Image]) -> Image.Image:
+    """One for all the frames, so that the GIF stores only what changes. A colour that shows once still has a place."""
+    pixels = [np.asarray(frame)[index % 4 :: 4, 1::4] for index, frame in enumerate(frames)]
+    codes, counts = np.unique(np.concatenate(pixels) @ np.array([1 << 16, 1 << 8, 1], np.int32), return_counts=True)
+    colours = (codes[np.argsort(-counts, kind="stable"), None] >> [16, 8, 0] & 255).astype(np.uint8)
+    spread = Image.fromarray(colours[None, :: len(colours) // 20_000 + 1]).quantize(96, Image.Quantize.MAXCOVERAGE)
+    spread.putpalette([*colours[:32].ravel().tolist(), *(spread.getpalette() or [])[: 3 * 96]])
+    return spread
 
 
 def _spaced(steps: Sequence[int]) -> Sequence[int]:

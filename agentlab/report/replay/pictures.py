@@ -43,7 +43,7 @@ def pack(canvas: Canvas) -> Canvas:
 
 def weight(canvas: Canvas) -> int:
     """Roughly what a packed canvas costs to draw and keep, in plain shapes."""
-    return sum(500 if shape.kind == "image" and not shape.detail.small else 1 for shape in canvas.shapes)
+    return sum(300 if shape.kind == "image" and not shape.detail.small else 1 for shape in canvas.shapes)
 
 
 def _corners(shape: Shape) -> tuple[float, float, float, float]:

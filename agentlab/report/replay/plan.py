@@ -16,8 +16,8 @@ from agentlab.runs.folder import Run
 from agentlab.runs.stepping import lifetime, step_seconds, steps, tested, usual_length
 from agentlab.support.errors import UserError
 
-_TRIALS, _CANDIDATES, _SECONDS = 6, 16, 2.5
-_MOST_MOMENTS, _FEWEST_MOMENTS, _MOST_WEIGHT, _MOST_VALUES = 500, 80, 100_000, 2_500_000
+_TRIALS, _CANDIDATES, _SECONDS = 6, 16, 2.0
+_MOST_MOMENTS, _FEWEST_MOMENTS, _MOST_WEIGHT, _MOST_VALUES = 500, 80, 60_000, 2_500_000
 
 
 class Scene(NamedTuple):
@@ -155,7 +155,7 @@ def _size(lab: Lab, probe: Batch, sides: int, ages: int, plotted: list[Track]) -
     next(steps(probe))
     cost = max(weight(drawing(lab)(probe, 0, 0)), 1)
     count = max(_TRIALS // ages, 1)
-    count = min(count, max(_MOST_WEIGHT // (cost * ages * _FEWEST_MOMENTS), 1))
+    count = min(count, max(_MOST_WEIGHT // (cost * ages * sides * _FEWEST_MOMENTS), 2))
     clips, rows = count * ages * sides, sum(len(track.labels) for track in plotted)
     most = min(_MOST_MOMENTS, _MOST_WEIGHT // (cost * clips), _MOST_VALUES // (rows * clips))
     return count, max(most, _FEWEST_MOMENTS)
