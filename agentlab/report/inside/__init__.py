@@ -6,7 +6,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel, Feeling, Trait, Unit
 from agentlab.report.content import Section
 from agentlab.report.inside import course_charts, network
-from agentlab.report.inside.courses import follow
+from agentlab.report.inside.courses import Courses, follow
 from agentlab.report.inside.sample import Sample, choose
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
@@ -14,7 +14,7 @@ from agentlab.runs.groups import Group
 from agentlab.runs.stepping import channels, lifetime, staleness
 from agentlab.support.errors import UserError
 
-_TITLE, _WIDEST, _MOST_NETWORKS = "Inside the agent", 4096, 3
+_TITLE, _WIDEST, _MOST_OPENED, _MOST_NETWORKS = "Inside the agent", 4096, 30, 3
 # The most conditions, the most trials of each run, and roughly the seconds that they may take.
 _PLAIN, _SPLIT = (6, 64, 1.5), (4, 256, 8.0)
 
@@ -25,62 +25,65 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
     With `by`, the name of a signal or measure, they are split by it and so are the units, and each condition's
     network gets a section on how it codes `by`. A name that no group has is refused.
     """
-    runnable, problems = _runnable(groups)
-    if by is None:
-        kept = [group for group in runnable if _watched(group.runs[0].lab.testing, split=False)]
-    else:
-        kept = [group for group in runnable if offers(group.runs[0].lab.testing, by)]
-        if groups and not kept:
-            raise refusal(runnable[0].runs[0].lab.testing, by) if runnable else UserError(problems[0])
+    most, trials, seconds = _PLAIN if by is None else _SPLIT
+    kept, problems, unseen = _select(groups, by, most)
     if not kept:
         return [Section(_TITLE, list(problems))] if problems else []
 
-    most, trials, seconds = _PLAIN if by is None else _SPLIT
-    chosen = choose(kept[:most], trials, seconds)
+    chosen = choose(kept, trials, seconds)
     split = None if by is None else find_split([sample for _, samples in chosen for sample in samples], by)
     if split and not split.labels:
         return [Section(_TITLE, [f"'{by}' does not apply in any of these trials: it is always NaN."])]
-    section = Section(_TITLE, [_scope(chosen, kept, split), *problems])
-    conditions = [
-        (group.label, [follow(sample, _watched(sample.lab, split is not None), split) for sample in samples])
-        for group, samples in chosen
-    ]
+    section = Section(_TITLE, [_scope(chosen, len(kept) + unseen, split), *problems])
+    conditions = [(group.label, _follow_seeds(samples, split)) for group, samples in chosen]
     for view in course_charts.views(conditions):
         section.items += course_charts.line_chart(conditions, view, split)
         section.items += course_charts.heat_maps(conditions, view, split) if split else []
     return [section, *(_networks([group for group, _ in chosen], split, len(groups) > 1) if split else [])]
 
 
-def _runnable(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
-    """The groups whose trials can be run again, and why the others' cannot."""
-    runnable, problems = [], []
-    for group in groups:
+def _select(groups: Sequence[Group], by: str | None, most: int) -> tuple[list[Group], list[str], int]:
+    """The first groups that have something to show, why others cannot be run again, and how many were not opened."""
+    kept, opened, problems, unseen = list[Group](), list[Lab](), list[str](), len(groups)
+    for group in groups if by else groups[:_MOST_OPENED]:
+        if len(kept) == most:
+            break
+        unseen -= 1
         try:
             problem = staleness(group.runs[0])
         except UserError as error:
             problem = f"The test's trials cannot be run again to look inside them. {error}"
         if problem:
             problems.append(problem)
-        else:
-            runnable.append(group)
-    return runnable, list(dict.fromkeys(problems))
+            continue
+        opened.append(lab := group.runs[0].lab.testing)
+        if _watched(lab, wide=False) if by is None else offers(lab, by):
+            kept.append(group)
+    if by is not None and groups and not kept:
+        raise refusal(opened[0], by) if opened else UserError(problems[0])
+    return kept, list(dict.fromkeys(problems)), unseen
 
 
-def _watched(lab: Lab, split: bool) -> list[Channel]:
+def _watched(lab: Lab, wide: bool) -> list[Channel]:
     found = channels(lab, Feeling, Trait, Unit)
-    return [each for each in found if (each.rows <= _WIDEST if split else course_charts.is_drawn_as_lines(each))]
+    return [each for each in found if (each.rows <= _WIDEST if wide else course_charts.is_drawn_as_lines(each))]
 
 
-def _scope(chosen: Sequence[tuple[Group, list[Sample]]], groups: Sequence[Group], split: Split | None) -> str:
+def _follow_seeds(samples: Sequence[Sample], split: Split | None) -> list[Courses]:
+    """Heat maps show only the first seed, since a unit's number means nothing in another."""
+    return [follow(each, _watched(each.lab, split is not None and each is samples[0]), split) for each in samples]
+
+
+def _scope(chosen: Sequence[tuple[Group, list[Sample]]], conditions: int, split: Split | None) -> str:
     """Says how much of the study the figures cover."""
     sizes = sorted({sample.size for _, samples in chosen for sample in samples})
     unit = "lives" if lifetime(chosen[0][1][0].lab) > 1 else "trials"
     text = f"The figures follow {'up to ' * (len(sizes) > 1)}{sizes[-1]} test {unit} of each run."
-    if len(chosen) < len(groups):
-        text += f" They show the first {len(chosen)} of {len(groups)} conditions."
+    if len(chosen) < conditions:
+        text += f" They show the first {len(chosen)} of {conditions} conditions."
     if seeds := next((len(samples) for group, samples in chosen if len(samples) < len(group.runs)), 0):
         text += f" They show only the first {f'{seeds} seeds' if seeds > 1 else 'seed'} of a condition."
-    if len(chosen) < len(groups) or seeds:
+    if len(chosen) < conditions or seeds:
         text += " Report fewer runs to see the others."
     if split is None:
         text += " Add --by NAME to split them by a signal or measure, and to see how the units code it."

@@ -35,12 +35,12 @@ def views(conditions: Conditions) -> list[View]:
     """A trial; or, where there are lives, the whole life and its first and last trials."""
     ended = "A trial is left out once it has ended."
     if not any(seeds[0].life for _, seeds in conditions):
-        return [View("over a trial", "step", lambda seen: seen.trials[0], ended)]
+        return [View("over a trial", "step", lambda seen: seen.trials.get(0), ended)]
     summed = "A trait is taken at the end of each trial; all else is the mean over the trial's steps."
     return [
         View("over a life", "age, in trials", lambda seen: seen.life, summed),
-        View("in the first trial of a life", "step", lambda seen: seen.trials[0], ended),
-        View("in the last trial of a life", "step", lambda seen: seen.trials[max(seen.trials)], ended),
+        View("in the first trial of a life", "step", lambda seen: seen.trials.get(0), ended),
+        View("in the last trial of a life", "step", lambda seen: seen.trials.get(max(seen.trials, default=0)), ended),
     ]
 
 

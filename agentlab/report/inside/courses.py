@@ -84,6 +84,8 @@ class _TrialSummary:
 def follow(sample: Sample, watched: Sequence[Channel], split: Split | None) -> Courses:
     """Run the sample's lives, keeping only means. A trial counts for nothing once it has ended."""
     batch, last = sample.batch(), lifetime(sample.lab) - 1
+    if not watched:
+        return Courses(sample, watched, {}, None)
     names, labels = [channel.name for channel in watched], [label for channel in watched for label in channel.labels]
     class_count, age_stride = len(split.labels) if split else 1, last // _MOST_POINTS + 1
 
