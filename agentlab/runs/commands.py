@@ -49,6 +49,6 @@ def resume(folder: Path, overrides: Sequence[str], watcher: Watcher) -> None:
         execute(folder, watcher)
     elif unfinished:
         launcher = [item for item in for_hydra if not (is_search and item.lstrip("+").startswith("hydra.sweeper."))]
-        sweep.finish(Composer().compose(launcher, multirun=True), folder, unfinished, watcher)
+        sweep.finish(Composer().compose(launcher, multirun=True), folder, unfinished, len(unfinished), watcher)
     if is_search:
         search.resume(folder, for_hydra, own, watcher)

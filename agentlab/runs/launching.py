@@ -3,8 +3,9 @@
 import os
 import shutil
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -96,16 +97,17 @@ class Launch:
             yield
             callbacks.on_multirun_end(config=self.master, config_name="config")
 
-    def finish(self, folders: Sequence[Path]) -> None:
+    def finish(self, folders: Iterable[Path]) -> None:
         """Run these jobs, batch after batch. Raises `Interrupted` if they were stopped."""
-        folders = [folder.resolve() for folder in folders]
-        for first in range(0, len(folders), self._batch):
-            self._finish_batch(folders[first : first + self._batch])
-            if self._worker.stop_file.exists():
-                self._worker.stop_file.unlink()
-                raise Interrupted
+        stop_file = self._worker.stop_file
+        waiting = takewhile(lambda _: not stop_file.exists(), map(Path.resolve, folders))
+        for first in waiting:
+            self._finish_batch(chain([first], islice(waiting, self._batch - 1)))
+        if stop_file.exists():
+            stop_file.unlink()
+            raise Interrupted
 
-    def _finish_batch(self, folders: Sequence[Path]) -> None:
+    def _finish_batch(self, folders: Iterator[Path]) -> None:
         if self._kind == "basic":
             for folder in folders:
                 self._worker(folder)
@@ -115,9 +117,9 @@ class Launch:
             from agentlab.runs import cluster
 
             settings: Any = OmegaConf.to_container(self.master.hydra.launcher, resolve=True)
-            cluster.finish(self._kind, settings, self._worker, folders, self._lost)
+            cluster.finish(self._kind, settings, self._worker, list(folders), self._lost)
         else:
-            self._through_hydra(folders)
+            self._through_hydra(list(folders))
 
     def _through_hydra(self, folders: Sequence[Path]) -> None:
         composer, worker = Composer(), self._worker

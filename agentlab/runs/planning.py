@@ -1,7 +1,10 @@
 """Works out a sweep's jobs, checks them all, and gives each its folder."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,7 @@ from agentlab.support.notices import activity
 MAX_JOBS = 10_000
 # Every job's recipe, kept until the last has its folder, so that a stop in between drops none.
 PLAN = ".hydra/jobs.json"
+_MADE_FIRST = 100
 
 
 def swept(master: DictConfig) -> list[str]:
@@ -111,25 +115,48 @@ def claim_sweep(master: DictConfig, jobs: dict[str, Recipe] | None = None) -> Pa
     return folder
 
 
-def make_folders(sweep: Path) -> Sequence[Path]:
-    """Give a folder to each planned job that has none yet. Returns the folders of all that were planned."""
-    if not (sweep / PLAN).exists():
-        return []
+def make_folders(sweep: Path) -> None:
+    """Give a folder to each planned job that has none yet."""
+    if (sweep / PLAN).exists():
+        jobs = _read_plan(sweep)
+        with activity("Making the jobs' folders", len(jobs)) as advance:
+            for folder, recipe in jobs.items():
+                make_folder(folder, recipe)
+                advance()
+        (sweep / PLAN).unlink(missing_ok=True)
+
+
+@contextmanager
+def making_folders(sweep: Path, jobs: dict[str, Recipe]) -> Iterator[Iterator[Path]]:
+    """Gives each job's folder once it is made. A large sweep's later ones are made while its first jobs run."""
+
+    def drop_plan(made: list[Future[Path]]) -> None:
+        if not any(future.exception() for future in made):
+            (sweep / PLAN).unlink(missing_ok=True)
+
+    folders = [(sweep / name, recipe) for name, recipe in jobs.items()]
+    first = [make_folder(*job) for job in folders[:_MADE_FIRST]]
+    maker = ThreadPoolExecutor(1)
+    try:
+        later = [maker.submit(make_folder, *job) for job in folders[_MADE_FIRST:]]
+        maker.submit(drop_plan, later)
+        yield chain(first, (made.result() for made in later))
+        maker.shutdown()
+    finally:
+        maker.shutdown(cancel_futures=True)
+
+
+def _read_plan(sweep: Path) -> dict[Path, Recipe]:
     try:
         plan = json.loads((sweep / PLAN).read_text("utf-8-sig"))
-        jobs = {sweep / inside(name, str(sweep / PLAN)): Recipe(**recipe) for name, recipe in plan.items()}
+        return {sweep / inside(name, str(sweep / PLAN)): Recipe(**recipe) for name, recipe in plan.items()}
     except (ValueError, TypeError, AttributeError) as error:
         raise UserError(f"Cannot read {sweep / PLAN}: {error}. Start the sweep again in a new folder.") from None
-    with activity("Making their folders", len(jobs)) as advance:
-        for folder, recipe in jobs.items():
-            make_folder(folder, recipe)
-            advance()
-    (sweep / PLAN).unlink(missing_ok=True)
-    return list(jobs)
 
 
-def make_folder(folder: Path, recipe: Recipe) -> None:
-    """Make one job's folder, or finish making it."""
+def make_folder(folder: Path, recipe: Recipe) -> Path:
+    """Make one job's folder, or finish making it. Returns it."""
     if not (folder / CONFIG).exists():
         (folder / CONFIG).parent.mkdir(parents=True, exist_ok=True)
         write_recipe(folder, recipe)
+    return folder

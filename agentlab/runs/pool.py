@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from multiprocessing import resource_tracker
 from pathlib import Path
@@ -24,32 +23,37 @@ class Pool:
         self._idle: list[Any] = []
         self._busy: dict[Future[None], tuple[Any, Path]] = {}
 
-    def finish(self, folders: Sequence[Path], lost: Callable[[Path, str], None]) -> None:
+    def finish(self, folders: Iterable[Path], lost: Callable[[Path, str], None]) -> None:
         """Run the jobs in order. `lost` is told of each whose process died, and why that may be."""
-        waiting = deque(folders)
-        while waiting or self._busy:
-            if self._worker.stop_file.exists():
-                waiting.clear()
-            while waiting and len(self._busy) < self._size:
-                executor = self._idle.pop() if self._idle else self._start()
-                try:
-                    with deaf_children():
-                        self._busy[executor.submit(self._worker, waiting[0])] = executor, waiting[0]
-                except BrokenExecutor:  # it died between jobs
-                    continue
-                waiting.popleft()
-            for future in wait(self._busy, 0.5, FIRST_COMPLETED).done:
-                executor, folder = self._busy.pop(future)
-                if isinstance(future.exception(), BrokenExecutor):
-                    lost(folder, "Its process was killed, perhaps for lack of memory: try fewer hydra.launcher.n_jobs.")
-                else:
-                    self._idle.append(executor)
-                    future.result()
+        for folder in folders:
+            self._submit(folder)
+            while len(self._busy) >= self._size:
+                self._collect(lost)
+        while self._busy:
+            self._collect(lost)
 
     def close(self) -> None:
         """End every process, without waiting for its job."""
         for executor in (*self._idle, *(executor for executor, _ in self._busy.values())):
             executor.shutdown(kill_workers=True)
+
+    def _submit(self, folder: Path) -> None:
+        executor = self._idle.pop() if self._idle else self._start()
+        try:
+            with deaf_children():
+                self._busy[executor.submit(self._worker, folder)] = executor, folder
+        except BrokenExecutor:  # it died between jobs
+            self._submit(folder)
+
+    def _collect(self, lost: Callable[[Path, str], None]) -> None:
+        # With a timeout, since Windows answers no Ctrl-C during an endless wait.
+        for future in wait(self._busy, 0.5, FIRST_COMPLETED).done:
+            executor, folder = self._busy.pop(future)
+            if isinstance(future.exception(), BrokenExecutor):
+                lost(folder, "Its process was killed, perhaps for lack of memory: try fewer hydra.launcher.n_jobs.")
+            else:
+                self._idle.append(executor)
+                future.result()
 
     def _start(self) -> Any:
         if sys.platform != "win32":  # loky would start it with the first worker, and that undoes `deaf_children`

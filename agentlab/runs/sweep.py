@@ -1,6 +1,7 @@
-"""Sweeps over a grid. Every job gets its folder before any starts, so a launcher has only folders to finish."""
+"""Sweeps over a grid. Every job is checked and noted before any starts, and a launcher has only folders to finish."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from omegaconf import DictConfig
@@ -8,7 +9,7 @@ from omegaconf import DictConfig
 from agentlab.config.compose import Composer, Recipe, typed
 from agentlab.config.quoting import key_of
 from agentlab.runs.launching import Launch
-from agentlab.runs.planning import checked, claim_sweep, expand, make_folders
+from agentlab.runs.planning import checked, claim_sweep, expand, make_folders, making_folders
 from agentlab.runs.watcher import Watcher
 
 __all__ = ["check", "expand", "finish", "is_grid", "is_hydra", "plan", "start"]
@@ -40,17 +41,18 @@ def plan(composer: Composer, master: DictConfig, jobs: Sequence[Sequence[str]]) 
 def start(master: DictConfig, jobs: dict[str, Recipe], watcher: Watcher) -> Path:
     """Run checked jobs as a new sweep. Returns its folder."""
     folder = claim_sweep(master, jobs)
-    try:
-        folders = make_folders(folder)
-    except KeyboardInterrupt:
-        watcher.opened(folder)  # so that the user is told what to resume
-        raise
-    finish(master, folder, folders, watcher)
+    with ExitStack() as stack:
+        try:
+            folders = stack.enter_context(making_folders(folder, jobs))
+        except KeyboardInterrupt:
+            watcher.opened(folder)  # so that the user is told what to resume
+            raise
+        finish(master, folder, folders, len(jobs), watcher)
     return folder
 
 
-def finish(master: DictConfig, sweep: Path, folders: Sequence[Path], watcher: Watcher) -> None:
-    """Run these jobs of a sweep, under the launcher that `master` chooses."""
-    launch = Launch(master, sweep, len(folders), watcher)
+def finish(master: DictConfig, sweep: Path, folders: Iterable[Path], count: int, watcher: Watcher) -> None:
+    """Run `count` jobs of a sweep, under the launcher that `master` chooses."""
+    launch = Launch(master, sweep, count, watcher)
     with watcher.sweeping(sweep), launch.running():
         launch.finish(folders)

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -87,6 +88,20 @@ def test_a_stop_while_the_folders_are_made_drops_no_job(monkeypatch, capsys, mad
     assert "agentlab resume sweep" in capsys.readouterr().err
     assert main(["resume", "sweep"]) == 0
     assert [(run.config["seed"], run.status) for run in agentlab.load("sweep").runs] == [(n, "done") for n in range(5)]
+
+
+def test_jobs_start_while_later_folders_are_made_and_a_stop_then_drops_none(monkeypatch):
+    monkeypatch.setattr(planning, "_MADE_FIRST", 1)
+    stop_at(monkeypatch, worker, "execute", 1, ctrl_c)
+    summed_up = threading.Event()
+    stop_at(monkeypatch, launching, "runs_table", 1, summed_up.set)
+    stop_at(monkeypatch, planning, "write_recipe", 3, lambda: summed_up.wait(60) and 1 / 0)
+    assert main(["-m", *FEAR, "seed=range(4)", "hydra.sweep.dir=sweep"]) == 130
+    assert statuses()[:2] == ["interrupted", "pending"]
+    assert not Path("sweep/2/.hydra/config.yaml").exists()
+    assert main(["resume", "sweep"]) == 0
+    assert statuses() == ["done"] * 4
+    assert agentlab.sweep(*FEAR, "seed=range(4)").results["status"].tolist() == ["done"] * 4
 
 
 def test_a_plan_cannot_write_outside_its_sweep(capsys):
