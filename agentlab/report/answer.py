@@ -56,7 +56,7 @@ def _headline(comparisons: Sequence[Comparison]) -> str:
 
 
 def _finding(comparison: Comparison) -> str:
-    label, baseline, name = comparison.group.label, comparison.baseline.label, comparison.main
+    label, baseline, name = comparison.group.label, comparison.against, comparison.main
     outcome = comparison.outcomes[name]
     change, subject = outcome.effect.change, "the shaped return" if name == "shaped" else name
     before, after = (change.show(float(mean_defined(values))) for values in (outcome.intact, outcome.changed))

@@ -10,6 +10,7 @@ from agentlab.runs.conditions import INTERVENTIONS, Condition, only, without
 from agentlab.runs.folder import Run
 from agentlab.runs.groups import Group
 from agentlab.runs.samples import by_agent, by_trial, is_cohort, pooled, result_names, subject
+from agentlab.runs.wording import phrases
 from agentlab.support.arrays import Array
 from agentlab.support.effects import ALPHA, Effect, corrected, paired, unpaired
 from agentlab.support.intervals import FEWEST, estimate
@@ -44,6 +45,12 @@ class Comparison:
     paired: bool = True
     unmatched: int = 0  # the runs of `group` that have no partner, and are not used
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    @property
+    def against(self) -> str:
+        """The baseline in words, without what it shares with the group."""
+        own, other = phrases(self.group.keys), phrases(self.baseline.keys)
+        return ", ".join(phrase for key, phrase in other.items() if phrase and phrase != own[key]) or "as trained"
 
     @property
     def main(self) -> str:

@@ -34,13 +34,16 @@ def _chart(
     shown = wanted[:_MOST_PANELS]
     labels = list(dict.fromkeys(label for _, lines, _ in shown for label in lines))
     columns = len(curves) if len(curves) in (2, 3) else 2 if len(shown) == 4 else 3
-    figure, axes = panels(len(shown), columns, size=(3.6, 2.7), sharey=len(curves) == 1)
+    figure, axes = panels(len(shown), columns, size=(3.6, 2.7))
     for axis, (facet, lines, name) in zip(axes, shown, strict=True):
         for label, group in lines.items():
             if (values := curves[name](group)) is not None:
                 plot_band(axis, values, first=first, each=True, label=label, **line_style(labels.index(label)))
         axis.set(title=wrap(facet), xlabel=xlabel, ylabel=wrap(name, 28))
         axis.locator_params("x", integer=True)
+    for index, axis in enumerate(axes[len(curves) :]):
+        axis.sharey(axes[index % len(curves)])
+        axis.autoscale_view()
     if len(labels) > 1:
         shared_legend(figure)
     if len(wanted) > len(shown):

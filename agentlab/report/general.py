@@ -104,6 +104,8 @@ def configuration(runs: Sequence[Run]) -> Section:
     names = short_names(value for setting in settings for value in setting.values() if is_absolute(value))
 
     def short(value: object) -> object:
+        if isinstance(value, list):
+            return [without_folders(item) if is_absolute(item) else item for item in value]
         return names.get(value, value) if isinstance(value, str) else value
 
     keys = dict.fromkeys(key for setting in settings for key in setting)

@@ -38,7 +38,7 @@ def _table(comparisons: Sequence[Comparison]) -> Table:
     rows = [
         [
             one.group.label,
-            one.baseline.label,
+            one.against,
             name,
             outcome.effect.change.n,
             f"{one.unit}s",
@@ -57,7 +57,7 @@ def _table(comparisons: Sequence[Comparison]) -> Table:
 def _labels(comparisons: Sequence[Comparison]) -> list[str]:
     labels = [one.group.label for one in comparisons]
     return [
-        label if labels.count(label) == 1 else f"{label}, against {one.baseline.label}"
+        label if labels.count(label) == 1 else f"{label}, against {one.against}"
         for label, one in zip(labels, comparisons, strict=True)
     ]
 

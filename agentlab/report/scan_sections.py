@@ -29,8 +29,8 @@ def sections(groups: Sequence[Group]) -> list[Section]:
     batches: list[tuple[str, Scanned]] = []
     for group in groups:
         alike: dict[tuple[Any, ...], Scanned] = {}
-        for run in (*group.runs, *group.retests):
-            if scan := read_scan(run):
+        for run in (*group.runs, *group.retests, *group.left_out):
+            if run.status == "done" and (scan := read_scan(run)):
                 alike.setdefault((scan.conditions, scan.code, *scan.behaviours), []).append((run, scan))
         for (conditions, *_), scanned in alike.items():
             label = ", ".join(filter(None, [group.label * bool(group.keys), conditions]))

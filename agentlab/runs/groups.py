@@ -37,7 +37,7 @@ class Group:
     def words(self, *ignored: str) -> str:
         """`keys` in words, apart from the `ignored` ones. Empty if nothing else sets it apart."""
         kept = {key: value for key, value in self.keys.items() if key not in ignored}
-        return ", ".join(filter(None, phrases(kept).values()))
+        return ", ".join(filter(None, phrases(kept).values())).replace("no affect, intact", "no affect")
 
     @property
     def config(self) -> dict[str, Any]:

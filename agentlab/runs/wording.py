@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from agentlab.runs.conditions import INTERVENTIONS
+
 TESTED = "tested."  # before the key of a setting that a later test changed
 CODE = "code."  # before the title of a part whose code differs
 ABSENT = "–"
@@ -32,17 +34,22 @@ def phrases(keys: Mapping[str, Any]) -> dict[str, str]:
     Controls and lesions share the one entry `INTERVENTION`, since they are alternatives to the same intact agent.
     """
     found: dict[str, str] = {}
+    interventions: list[str] = []
     for key, value in keys.items():
         plain = key.removeprefix(TESTED)
         phrase = "" if value == ABSENT else _phrase(plain, value, [other.removeprefix(TESTED) for other in keys])
-        if plain.partition(".")[0] in ("control", "lesion"):
-            when = " in training" if phrase and key in ("control", "lesion") else ""
-            found[INTERVENTION] = ", ".join(filter(None, [found.get(INTERVENTION), phrase + when]))
+        if _is_intervention(plain):
+            when = " in training" if key == plain else " in the test" * any(map(_is_intervention, keys))
+            interventions.append(phrase and phrase + when * (plain in ("control", "lesion")))
         else:
             found[key] = f"{phrase} in the test" if phrase and key != plain else phrase
-    if INTERVENTION in found:
-        found[INTERVENTION] = found[INTERVENTION] or "intact"
+    if interventions:
+        found[INTERVENTION] = ", ".join(filter(None, interventions)) or "intact"
     return found
+
+
+def _is_intervention(key: str) -> bool:
+    return key.partition(".")[0] in INTERVENTIONS
 
 
 def _phrase(key: str, value: Any, keys: Sequence[str]) -> str:
