@@ -72,8 +72,9 @@ def test_a_file_as_people_save_it():
         (genome_text([1] * 1544)[:-4], "rnn_notime", "cut off"),
         (genome_text([1, 256]), "rnn_notime", "line 3: expected a gene from 0 to 255"),
         ("", "rnn_notime", "empty"),
+        ("\x1b[2J", "rnn_notime", r"found '\x1b[2J'"),
     ],
-    ids=["size", "cut", "range", "empty"],
+    ids=["size", "cut", "range", "empty", "escape"],
 )
 def test_a_bad_file_is_refused(capsys, text, arch, message):
     Path("bad.gen").write_text(text)
