@@ -139,5 +139,6 @@ def _not_compared(alone: Sequence[Group]) -> list[str]:
     labels = listed([f"“{group.label}”" for group in alone[:_MOST_TOLD]] + ["others"] * (len(alone) > _MOST_TOLD))
     return [
         f"Nothing here can be compared with {labels}. That takes intact runs with the same settings, code and format "
-        "and, for a change made in the test, the same weights. Add their folder to the report, or run them again."
+        "and, for a change made in the test, the same weights. Add their folder to the report, or run both at once, "
+        "as -m 'lesion=[],[NAME]' does."
     ]
