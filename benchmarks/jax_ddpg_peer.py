@@ -92,7 +92,8 @@ def _agents(shape, steps):
     hits, picks = rng.integers(0, 2, size).astype(float), rng.integers(0, index[:, None] + 1, (*size, BATCH))
     batches = rng.binomial(32, 0.5, size) / 32
     drawn = np.broadcast_to(index, size), rng.normal(size=size), hits, batches, np.roll(hits, -1, -1), picks
-    return jax.tree.map(jnp.asarray, (layers(1, 64, 1), {name: layers(*CRITIC[name]) for name in CRITIC}, drawn))
+    actor = [*layers(1, 64), (rng.uniform(-0.003, 0.003, (*shape, 64, 1)), np.zeros((*shape, 1)))]
+    return jax.tree.map(jnp.asarray, (actor, {name: layers(*CRITIC[name]) for name in CRITIC}, drawn))
 
 
 def trainings(agents, steps):
