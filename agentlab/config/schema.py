@@ -22,7 +22,9 @@ def validate(settings: type[S], values: Mapping[str, Any], prefix: str = "") -> 
         return settings.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[-1]
-        path = [str(step) for step in problem["loc"] if re.fullmatch(r"\w+", str(step))]
+        path = [str(step) for step in problem["loc"]]
+        if problem["type"] != "extra_forbidden":  # pydantic names the members of a union too
+            path = [step for step in path if re.fullmatch(r"\w+", step)]
         key = ".".join(filter(None, [prefix, *path]))
         if problem["type"] == "extra_forbidden":
             raise UserError(f"There is no key {key}. {choices(path[-1], settings.model_fields)}") from None

@@ -7,7 +7,7 @@ from agentlab.config.compose import Composer
 from agentlab.runs import search, sweep
 from agentlab.runs.folder import Run, find_runs, open_runs
 from agentlab.runs.job import execute
-from agentlab.runs.planning import make_folders
+from agentlab.runs.planning import can_be_built, make_folders
 from agentlab.runs.retest import champions_in, plan_tests, retest_composer
 from agentlab.runs.single import amend, continuation, start_run
 from agentlab.runs.watcher import Watcher
@@ -39,7 +39,7 @@ def resume(folder: Path, overrides: Sequence[str], watcher: Watcher) -> None:
     own = [override for override in overrides if override not in for_hydra]
     make_folders(folder)
     is_search = (folder / search.STATE).exists()
-    runs = open_runs(folder) if find_runs(folder) or not is_search else []
+    runs = list(filter(can_be_built, map(Run, find_runs(folder)))) if is_search else open_runs(folder)
     configs = [continuation(run, own) for run in runs]  # all are checked before any is changed
     for run, config in zip(runs, configs, strict=True):
         amend(run, config, own)

@@ -18,8 +18,10 @@ from agentlab.config.hydra_private import grid, override_dirname
 from agentlab.config.quoting import quote
 from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
-from agentlab.runs.folder import CONFIG, write_recipe, write_yaml
+from agentlab.runs.continuity import going_on
+from agentlab.runs.folder import CONFIG, Run, find_runs, write_recipe, write_yaml
 from agentlab.runs.launching import check_launcher
+from agentlab.runs.records import Provenance
 from agentlab.runs.single import claim_output, vet
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
@@ -118,10 +120,12 @@ def claim_sweep(master: DictConfig, jobs: dict[str, Recipe] | None = None) -> Pa
 def make_folders(sweep: Path) -> None:
     """Give a folder to each planned job that has none yet."""
     if (sweep / PLAN).exists():
+        refuse_edits(sweep)
         jobs = _read_plan(sweep)
+        seen: dict[str, Provenance] = {}
         with activity("Making the jobs' folders", len(jobs)) as advance:
             for folder, recipe in jobs.items():
-                make_folder(folder, recipe)
+                make_folder(folder, recipe, seen)
                 advance()
         (sweep / PLAN).unlink(missing_ok=True)
 
@@ -134,7 +138,8 @@ def making_folders(sweep: Path, jobs: dict[str, Recipe]) -> Iterator[Iterator[Pa
         if not any(future.exception() for future in made):
             (sweep / PLAN).unlink(missing_ok=True)
 
-    folders = [(sweep / name, recipe) for name, recipe in jobs.items()]
+    seen: dict[str, Provenance] = {}
+    folders = [(sweep / name, recipe, seen) for name, recipe in jobs.items()]
     first = [make_folder(*job) for job in folders[:_MADE_FIRST]]
     maker = ThreadPoolExecutor(1)
     try:
@@ -146,6 +151,20 @@ def making_folders(sweep: Path, jobs: dict[str, Recipe]) -> Iterator[Iterator[Pa
         maker.shutdown(cancel_futures=True)
 
 
+def refuse_edits(sweep: Path) -> None:
+    """Refuse to add jobs to a sweep if its parts' code has changed since its earlier jobs."""
+    for run in filter(can_be_built, map(Run, find_runs(sweep))):
+        going_on(run, run.lab)
+
+
+def can_be_built(run: Run) -> bool:
+    """False for a job that failed for its config, as one that a sweeper made up may."""
+    try:
+        return run.status != "failed" or bool(run.lab)
+    except UserError:
+        return False
+
+
 def _read_plan(sweep: Path) -> dict[Path, Recipe]:
     try:
         plan = json.loads((sweep / PLAN).read_text("utf-8-sig"))
@@ -154,9 +173,9 @@ def _read_plan(sweep: Path) -> dict[Path, Recipe]:
         raise UserError(f"Cannot read {sweep / PLAN}: {error}. Start the sweep again in a new folder.") from None
 
 
-def make_folder(folder: Path, recipe: Recipe) -> Path:
-    """Make one job's folder, or finish making it. Returns it."""
+def make_folder(folder: Path, recipe: Recipe, seen: dict[str, Provenance] | None = None) -> Path:
+    """Make one job's folder, or finish making it. Returns it. `seen` is as for `write_recipe`."""
     if not (folder / CONFIG).exists():
         (folder / CONFIG).parent.mkdir(parents=True, exist_ok=True)
-        write_recipe(folder, recipe)
+        write_recipe(folder, recipe, seen=seen)
     return folder

@@ -21,7 +21,7 @@ from agentlab.config.hydra_private import relaying_sweeper
 from agentlab.config.quoting import key_of, literal
 from agentlab.runs.folder import Run
 from agentlab.runs.launching import Launch
-from agentlab.runs.planning import claim_sweep, folder_name, inside, make_folder, swept
+from agentlab.runs.planning import claim_sweep, folder_name, inside, make_folder, refuse_edits, swept
 from agentlab.runs.single import amend, continuation, vet
 from agentlab.runs.watcher import Watcher
 from agentlab.support.errors import UserError
@@ -93,6 +93,7 @@ def resume(folder: Path, for_hydra: Sequence[str], own: Sequence[str], watcher: 
             "This kind of search cannot be asked for more trials, so only the jobs that it began are finished."
         )
         return
+    refuse_edits(folder)
     chosen = ["hydra/sweeper=optuna", f"hydra/sweeper/sampler={literal(search.sampler)}"]
     for key, value in search.settings.items():
         chosen.append(f"hydra.sweeper.{key}={literal(value) if isinstance(value, str) else json.dumps(value)}")

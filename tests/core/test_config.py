@@ -27,6 +27,7 @@ REFUSALS = [
     ([*FEAR, "learner.mutation=2"], "learner.mutation=2: it should be less than or equal to 1"),
     ([*FEAR, "learner.mutation=nan"], "learner.mutation=nan"),
     ([*FEAR, "learner=5"], "There is no option learner=5"),
+    ([*FEAR, "+a-b=1"], "There is no key a-b"),
     ([*FEAR, "=3"], "Write key=value"),
     ([*FEAR, "lesion=[fear"], "Cannot read lesion=[fear"),
     ([*FEAR, "+test.environment.stimulus=1"], "Did you mean 'stimuli'?"),

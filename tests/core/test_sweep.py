@@ -137,6 +137,7 @@ def test_a_failed_trial_does_not_stop_optuna():
     statuses = agentlab.load("sweep").results["status"].tolist()
     assert (len(statuses), set(statuses)) == (6, {"done", "failed"})
     assert "learner.parents: 2" in Path("sweep/optimization_results.yaml").read_text()
+    assert len(agentlab.resume("sweep", "hydra.sweeper.n_trials=7").runs) == 7
 
 
 def test_reproduce_ends_in_a_verdict_on_each_claim():
