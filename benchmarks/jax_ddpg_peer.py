@@ -60,10 +60,11 @@ def life(agent):
 
     def step(carried, drawn):
         actor, critic, replay, noise = carried
-        index, kick, first, second, following, picks = drawn
+        index, kick, first, accuracies, following, picks = drawn
         noise = noise * (1 - 0.0015) + 0.02 * kick
         rate = jnp.clip(act(actor[0], surprise(first)[None, None])[0, 0] + noise, 0, 1)
-        second = jnp.where(jnp.round(64 * rate) > 0, second, first)
+        size = jnp.round(64 * rate).astype(int)
+        second = jnp.where(size > 0, accuracies[size - 1], first)
         reward = jnp.sign(second - first) - (surprise(second) - surprise(first))
         replay = replay.at[index].set(jnp.stack([surprise(first), rate, reward, surprise(following)]))
         states, actions, rewards, later = jnp.split(replay[picks], 4, axis=1)
@@ -90,7 +91,7 @@ def _agents(shape, steps):
 
     size, index = (*shape, steps), np.arange(steps)
     hits, picks = rng.integers(0, 2, size).astype(float), rng.integers(0, index[:, None] + 1, (*size, BATCH))
-    batches = rng.binomial(32, 0.5, size) / 32
+    batches = rng.integers(0, 2, (*size, 64)).cumsum(-1) / np.arange(1, 65)
     drawn = np.broadcast_to(index, size), rng.normal(size=size), hits, batches, np.roll(hits, -1, -1), picks
     actor = [*layers(1, 64), (rng.uniform(-0.003, 0.003, (*shape, 64, 1)), np.zeros((*shape, 1)))]
     return jax.tree.map(jnp.asarray, (actor, {name: layers(*CRITIC[name]) for name in CRITIC}, drawn))
