@@ -21,7 +21,7 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
     name = unicodedata.name(character, "")
-    greek = name.startswith("GREEK SMALL LETTER") and name.split()[-1].lower()
+    greek = name.startswith("GREEK SMALL LETTER") and name.split()[-1].lower().replace("lamda", "lambda")
     return _STAND_INS.get(character) or greek or character.encode("ascii", "backslashreplace").decode(), error.start + 1
 
 

@@ -15,7 +15,7 @@ from enum import Enum
 from functools import cache, cached_property, partial
 from importlib.machinery import ModuleSpec, PathFinder
 from numbers import Number
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ import numpy as np
 from agentlab.discovery.registry import registry
 from agentlab.discovery.sources import is_installed, loaded
 from agentlab.runs.anatomy import members, wrapped
-from agentlab.runs.syntax import Chain, Reading, definition, digest, read_file, read_function
+from agentlab.runs.syntax import Chain, Reading, definition, digest, imported_from, read_file, read_function
 
 LOCAL = ""  # the owner of code that is in no package: a --plugin file, its helpers, a notebook
 _CORE = __name__.partition(".")[0]
@@ -88,11 +88,11 @@ class _Walk:
         if isinstance(value, float):
             return f"{value:.12e}"  # the last bits of a computed constant depend on the processor
         if isinstance(value, str):
-            return ascii(Path(value).name if _is_beside_code(value) else value)
+            return ascii(_portable(value))
         if isinstance(value, (*_PLAIN, Number)):
             return str(value)
         if isinstance(value, PurePath):
-            return ascii(value.name if value.is_absolute() else value.as_posix())
+            return ascii(PurePath(_portable(str(value))).name if value.is_absolute() else value.as_posix())
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, type):
@@ -182,6 +182,8 @@ class _Walk:
         for chain in reading.names:
             if chain[0] in scope and chain[0] not in outer and not chain[0].startswith("__"):
                 self._bind(owner, title, *self._resolve(scope[chain[0]], chain), reading)
+                if module := imported_from(reading.tree).get(chain[0]):  # a compiled function may not know its package
+                    self._owner(module)
         self._imports(reading, scope.get("__package__"))
         return function.__name__
 
@@ -237,6 +239,11 @@ def _find(name: str) -> ModuleSpec | None:
     return None
 
 
-def _is_beside_code(path: str) -> bool:
-    """Whether a path was probably made from `__file__`, and so changes when the project is moved."""
-    return os.sep in path and any(path.startswith(os.path.dirname(file) or os.sep) for file in loaded)  # noqa: PTH120
+def _portable(path: str) -> str:
+    """Text as it is, but a path that may have been made from `__file__` without what changes when a project moves."""
+    if not os.path.isabs(path) or len(path) < 2:  # noqa: PTH117 (most text is no path at all)
+        return path
+    place, folders = PurePath(path), {PurePath(file).parent for file in loaded}
+    if any(folder.is_relative_to(place) for folder in folders):
+        return "<project>"
+    return place.name if any(map(place.is_relative_to, folders)) else path

@@ -83,6 +83,13 @@ def definition(tree: ast.Module | None, name: str) -> str:
 
 
 @cache
+def imported_from(tree: ast.Module | None) -> dict[str, str]:
+    """The module behind each name that a file takes with `from MODULE import NAME`."""
+    statements = [node for node in (tree.body if tree else []) if isinstance(node, ast.ImportFrom) and not node.level]
+    return {alias.asname or alias.name: node.module or "" for node in statements for alias in node.names}
+
+
+@cache
 def _read_text(text: bytes) -> Reading:
     if (tree := _parse(text)) is None:
         return Reading(digest(text), frozenset(), frozenset(), frozenset(), None)
