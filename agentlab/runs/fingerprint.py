@@ -8,15 +8,16 @@ import importlib.util
 import os
 import re
 import sys
+from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder
 from numbers import Number
 from pathlib import PurePath
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,50 +40,42 @@ class Fingerprint(NamedTuple):
     libraries: set[str]
 
 
-def fingerprint(roots: Iterable[object]) -> Fingerprint:
+def fingerprint(roots: Sequence[object]) -> Fingerprint:
     """Of classes and functions as they are in this process now. Moving them, or editing comments, does not alter it."""
-    walk = _Walk()
-    for root in roots:
-        walk.describe(root)
-    walk.finish()
+    altered: set[str] = set()
+    while True:
+        walk = _Walk(altered)
+        for root in roots:
+            walk.describe(root)
+        if walk.taken_as_constant.isdisjoint(altered):
+            break
     by_owner = {owner: digest(sorted(facts)) for owner, facts in sorted(walk.facts.items())}
     return Fingerprint(digest(sorted(set().union(*walk.facts.values()))), by_owner, walk.libraries)
 
 
-class _Binding(NamedTuple):
-    """A name that code uses. Its value is looked at last, when it is known whether any code alters it."""
-
-    owner: str
-    scope: str
-    name: str
-    value: Any
-    reading: Reading | None  # of code in the file that defines it
-
-
 class _Walk:
-    def __init__(self) -> None:
+    """Gathers facts about code, by owner. It adds to `altered` the names that it finds the code to alter."""
+
+    def __init__(self, altered: set[str]) -> None:
         self.facts: dict[str, set[str]] = defaultdict(set)
         self.libraries: set[str] = set()
-        self._seen: dict[int, Any] = {}
+        self.taken_as_constant: set[str] = set()  # global names, and attributes as ".name"
+        self._altered = altered
+        self._code: dict[int, Any] = {}
         self._files: set[str] = set()
-        self._bindings: list[_Binding] = []
-        self._altered: set[str] = set()  # global names, and attributes as ".name"
-        self._opaque = False  # whether the value being described has something that cannot be read
+        # Of the value in hand: what is described already, and whether any of it could not be read.
+        self._told: dict[int, tuple[Any, str]] = {}
+        self._opaque = False
 
-    def finish(self) -> None:
-        while self._bindings:
-            owner, scope, name, value, reading = self._bindings.pop()
-            self._opaque = name in self._altered
-            # What the code itself alters, such as a cache, counts only by the statement that first sets it.
-            told = "" if self._opaque else self.describe(value)
-            first = definition(reading.tree, name.lstrip(".")) if self._opaque and reading else ""
-            self.facts[owner].add(f"{scope} {name} = {told} {first}")
-
-    def describe(self, value: Any, within: tuple[int, ...] = ()) -> str:
+    def describe(self, value: Any) -> str:
         """Text that is equal for equal values in any process. Code is named, and its facts are gathered."""
-        if id(value) in within:
-            return "..."
-        inner = partial(self.describe, within=(*within, id(value)))
+        if id(value) not in self._told:
+            self._told[id(value)] = value, "..."
+            self._told[id(value)] = value, self._tell(value)
+        return self._told[id(value)][1]
+
+    def _tell(self, value: Any) -> str:
+        inner = self.describe
         if isinstance(value, Enum):
             return f"{inner(type(value))}.{value.name}"
         if isinstance(value, float):
@@ -100,7 +93,7 @@ class _Walk:
         if isinstance(value, ModuleType):
             self._module(value.__name__)
             return value.__name__
-        if isinstance(value, Mapping):
+        if isinstance(value, dict | MappingProxyType):
             return digest([(inner(key), inner(item)) for key, item in value.items()])
         if isinstance(value, set | frozenset):
             return digest(sorted(map(inner, value)))
@@ -119,17 +112,22 @@ class _Walk:
                     return array.tolist()
                 rounded = array.astype(np.float32) if array.dtype == np.float64 else array
                 return [array.shape, array.dtype.name, digest(rounded.tobytes())]
-        if self._owner(kind.__module__) is None and not isinstance(value, SimpleNamespace):
-            self._opaque = not isinstance(name := getattr(value, "__name__", None), str) or self._opaque
+        if self._owner(kind.__module__) is None and not isinstance(value, SimpleNamespace | Namespace):
+            self._opaque |= not isinstance(name := getattr(value, "__name__", None), str)
             return name if isinstance(name, str) else None
-        names = {*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())}
-        self._opaque |= any(f".{name}" in self._altered for name in names)
+        names = sorted({*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())})
         return {
             name: getattr(value, name, None)
-            for name in sorted(names)
-            if f".{name}" not in self._altered and not isinstance(getattr(kind, name, None), cached_property)
-            if not name.startswith("__")
+            for name in names
+            if _is_given(value, name) and self._is_constant(f".{name}")
         }
+
+    def _is_constant(self, name: str) -> bool:
+        if name in self._altered:
+            self._opaque = True
+            return False
+        self.taken_as_constant.add(name)
+        return True
 
     def _owner(self, module: str | None, file: str | None = None) -> str | None:
         """The package that a module's code counts under, or None for a library's."""
@@ -143,15 +141,34 @@ class _Walk:
         return LOCAL
 
     def _is_new(self, value: Any) -> bool:
-        new = id(value) not in self._seen
-        self._seen[id(value)] = value
+        new = id(value) not in self._code
+        self._code[id(value)] = value
         return new
 
-    def _bind(self, owner: str, scope: str, name: str, value: Any, reading: Reading | None) -> None:
-        if isinstance(value, FunctionType | type | ModuleType) or wrapped(value):
-            self.facts[owner].add(f"{scope} {name} = {self.describe(value)}")
-        else:
-            self._bindings.append(_Binding(owner, scope, name, value, reading))
+    def _bind(self, owner: str, scope: str, chain: Chain, value: Any, reading: Reading | None) -> None:
+        """What code alters, such as a cache, or what cannot be read, counts by the statement that first sets it."""
+        outside = self._told, self._opaque
+        self._told, self._opaque = {}, False
+        name, *steps = chain
+        defined, told = name, ""
+        while self._is_constant(name):
+            # `helpers.reward` is that one function, and not all of `helpers`.
+            if not steps or not self._has_own(value, steps[0]):
+                try:
+                    told = self.describe(value)
+                except Exception:  # a stranger's object may do anything when it is looked at
+                    self._opaque = True
+                break
+            step = steps.pop(0)
+            name, value = step if isinstance(value, ModuleType) else f".{step}", vars(value)[step]
+        first = definition(reading.tree, defined.lstrip(".")) if self._opaque and reading else ""
+        self.facts[owner].add(f"{scope} {name} = {told} {first}")
+        self._told, self._opaque = outside
+
+    def _has_own(self, value: Any, name: str) -> bool:
+        if isinstance(value, ModuleType):
+            return self._owner(value.__name__) is not None and name in vars(value)
+        return not callable(value) and name in getattr(value, "__dict__", ()) and _is_given(value, name)
 
     def _function(self, function: FunctionType) -> str:
         code, scope = function.__code__, function.__globals__
@@ -176,25 +193,18 @@ class _Walk:
         for chain in reading.changed:
             if chain[0] in known or (len(chain) == 1 and chain[0] in scope and chain[0] not in code.co_varnames):
                 of_module = len(chain) == 1 or isinstance(scope.get(chain[0]), ModuleType)
-                self._altered.add(chain[-1] if of_module else f".{chain[-1]}")
+                if len(chain) > 1 or not isinstance(scope.get(chain[0]), ModuleType) or chain in reading.rebound:
+                    self._altered.add(chain[-1] if of_module else f".{chain[-1]}")
         for name, value in (outer | defaults).items():
-            self._bind(owner, title, name, value, None)
+            self._bind(owner, title, (name,), value, None)
         for chain in reading.names:
             if chain[0] in scope and chain[0] not in outer and not chain[0].startswith("__"):
-                self._bind(owner, title, *self._resolve(scope[chain[0]], chain), reading)
-                if module := imported_from(reading.tree).get(chain[0]):  # a compiled function may not know its package
-                    self._owner(module)
+                value, module = scope[chain[0]], imported_from(reading.tree).get(chain[0])
+                # A library's containers, such as `sys.argv`, are its own state.
+                if not (module and self._owner(module) is None and isinstance(value, dict | list | set)):
+                    self._bind(owner, title, chain, value, reading)
         self._imports(reading, scope.get("__package__"))
         return function.__name__
-
-    def _resolve(self, value: Any, chain: Chain) -> tuple[str, Any]:
-        """`helpers.reward` is that one function, and not all of `helpers`."""
-        name = chain[0]
-        for step in chain[1:]:
-            if not isinstance(value, ModuleType) or self._owner(value.__name__) is None or step not in vars(value):
-                break
-            name, value = step, vars(value)[step]
-        return name, value
 
     def _class(self, kind: type) -> str:
         if not self._is_new(kind) or (owner := self._owner(kind.__module__)) is None:
@@ -205,7 +215,7 @@ class _Walk:
         code = next((item.__code__ for item in body.values() if isinstance(item, FunctionType)), None)
         reading = read_function(code, code.co_filename) if code else None
         for name, value in body.items():
-            self._bind(owner, title, f".{name}", value, reading)
+            self._bind(owner, title, (f".{name}",), value, reading)
         return kind.__name__
 
     def _imports(self, reading: Reading, package: str | None) -> None:
@@ -223,7 +233,7 @@ class _Walk:
         if top is None or (owner := self._owner(name, place)) is None:
             return
         if (spec := _find(name)) and spec.has_location and spec.origin:
-            reading = read_file(spec.origin)
+            reading = read_file(spec.origin, sys.modules.get(name))
             self.facts[owner].add(f"module {name} {reading.digest}")
             self._imports(reading, spec.parent)
 
@@ -237,6 +247,11 @@ def _find(name: str) -> ModuleSpec | None:
         if (above := _find(parent)) and above.submodule_search_locations:
             return PathFinder.find_spec(name, list(above.submodule_search_locations))
     return None
+
+
+def _is_given(value: Any, name: str) -> bool:
+    """False for an attribute that an object gains by being used."""
+    return not name.startswith("__") and not isinstance(getattr(type(value), name, None), cached_property)
 
 
 def _portable(path: str) -> str:

@@ -119,7 +119,8 @@ class Job:
         lab.prepare()  # compile now, so that the rate shown is the training's own
         if not self.run.kept and (kept := lab.keep()):
             write_arrays(self.folder / KEPT, kept)
-            flush(self.folder / KEPT)
+            if self._durable:
+                flush(self.folder / KEPT)
         training = lab.learner.start(lab, initial)
         if saved:
             training.restore(saved.state)

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from agentlab.config.escaping import unescaped
 from agentlab.config.schema import Config, flatten, refuse_code
 from agentlab.experiment.lab import Lab
@@ -130,8 +132,8 @@ class Run:
         if "test" not in self.result:
             raise UserError(f"{self.folder} has not been tested yet. Finish it with `agentlab resume`.")
         arrays = read_arrays(path := self._result_file(TEST))
-        if "fitness" not in arrays:
-            raise unreadable(path, "it has no fitness")
+        if np.ndim(arrays.get("fitness")) != 2 or arrays["fitness"].dtype.kind != "f":
+            raise unreadable(path, "it has no fitness by champion and trial")
         return migration.arrays_from_format_1(arrays, "shaped_score" in self.result) if self.format == 1 else arrays
 
     @cached_property

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from agentlab.discovery import sources
@@ -23,6 +23,7 @@ _MUTATORS = {
     *("put", "remove", "reverse", "setdefault", "sort", "update"),
 }
 Chain = tuple[str, ...]
+_specs: dict[str, object] = {}
 
 
 class Reading(NamedTuple):
@@ -31,8 +32,9 @@ class Reading(NamedTuple):
     digest: str
     names: frozenset[Chain]  # global names, each with the attributes that follow it
     imports: frozenset[str]  # modules that it may import; relative ones begin with dots
-    changed: frozenset[Chain]  # what it assigns to or alters in place
     tree: ast.Module | None  # of its whole file
+    changed: frozenset[Chain] = frozenset()  # what it assigns to or alters in place
+    rebound: frozenset[Chain] = frozenset()  # the global names among those that it assigns to
 
 
 def digest(content: Any) -> str:
@@ -45,25 +47,29 @@ def read_function(code: CodeType, file: str) -> Reading:
     """Give `code.co_filename` as `file`, since equal code may stand in two files. Defaults are not part of it."""
     steps = [step for inner in _within(code) for step in dis.get_instructions(inner)]
     used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    stored = frozenset((step.argval,) for step in steps if step.opname == "STORE_GLOBAL")
     tree = _tree_of(code, file)
     nodes = _functions(tree).get((code.co_firstlineno, code.co_name), []) if tree else []
     if not nodes:  # typed at a prompt, or edited since it was loaded
         told = digest([(step.opname, _argument(step.argval)) for step in steps])
-        stored = frozenset((step.argval,) for step in steps if step.opname == "STORE_GLOBAL")
-        return Reading(told, frozenset((name,) for name in used), frozenset(), stored, None)
+        return Reading(told, frozenset((name,) for name in used), frozenset(), None, stored, stored)
     bodies = [node.body if isinstance(node.body, list) else [node.body] for node in nodes]
     inside = [inner for body in bodies for statement in body for inner in _walk(statement)]
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     names = frozenset(chain for chain in _chains(inside) if chain[0] in used or chain[0] in code.co_freevars)
     # A constructor gives an object its values; it does not alter them.
     changed = frozenset(() if code.co_name in ("__init__", "__post_init__") else _changed(inside))
-    return Reading(digest([parameters, _plain(bodies)]), names, frozenset(_imports(inside)), changed, tree)
+    return Reading(
+        digest([parameters, _plain(bodies)]), names, frozenset(_imports(inside)), tree, changed | stored, stored
+    )
 
 
-def read_file(file: str) -> Reading:
-    """A whole file, as it was when this process first loaded or read it."""
-    if file not in sources.loaded:
+def read_file(file: str, module: ModuleType | None = None) -> Reading:
+    """A whole file: as it would be imported now, or if it is `module` already, as it was when that was loaded."""
+    spec = module and module.__spec__  # which a reload replaces
+    if spec is None or file not in sources.loaded or _specs.setdefault(file, spec) is not spec:
         sources.loaded[file] = _on_disk(file) or b""
+        _specs.pop(file, None)
     return _read_text(sources.loaded[file])
 
 
@@ -92,8 +98,8 @@ def imported_from(tree: ast.Module | None) -> dict[str, str]:
 @cache
 def _read_text(text: bytes) -> Reading:
     if (tree := _parse(text)) is None:
-        return Reading(digest(text), frozenset(), frozenset(), frozenset(), None)
-    return Reading(digest(_plain(tree)), frozenset(), frozenset(_imports(list(_walk(tree)))), frozenset(), tree)
+        return Reading(digest(text), frozenset(), frozenset(), None)
+    return Reading(digest(_plain(tree)), frozenset(), frozenset(_imports(list(_walk(tree)))), tree)
 
 
 def _tree_of(code: CodeType, file: str) -> ast.Module | None:
@@ -202,7 +208,7 @@ def _chains(nodes: list[ast.AST]) -> Iterator[Chain]:
 
 def _changed(nodes: list[ast.AST]) -> Iterator[Chain]:
     for node in nodes:
-        if isinstance(node, ast.Global | ast.Nonlocal):
+        if isinstance(node, ast.Nonlocal):
             yield from ((name,) for name in node.names)
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             yield from filter(None, [_chain(node, True)])

@@ -50,10 +50,16 @@ def owning(path: Path, what: object) -> Iterator[Callable[[], None]]:
             if not lease.is_locked:
                 raise UserError(f"Another process is working on {what}. Wait for it, or stop it first.")
 
+    confirmed = time.time()
+
     def confirm() -> None:
+        nonlocal confirmed
+        if abs(time.time() - confirmed) < HEARTBEAT_SECONDS:  # far too soon for the lease to have run out
+            return
         owner = lease.owner
         if _touched(path) is None or (owner and owner.token != lease.token):
             raise Displaced(f"Another process took over {what} while this one was held up. Let that one finish.")
+        confirmed = time.time()
 
     try:
         yield confirm

@@ -13,9 +13,11 @@ from agentlab.runs.syntax import read_file
 FILES = {
     "garden.py": '''
 import functools
+from argparse import Namespace
 from dataclasses import dataclass
 from enum import IntEnum
 from math import sin as wave
+from os import environ
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -32,6 +34,23 @@ PRICES = {"food": [1, 2], "kinds": {"a", "b", "c"}}
 RNG = np.random.default_rng(3)
 SEEN = {"start": 0}
 CALLS = 0
+MODEL = None
+OPTIONS = Namespace(speed=47, seed=53)
+
+
+class Room:
+    def __init__(self, size):
+        self.size = size
+
+
+ROOMS = [Room(size) for size in range(30)]
+for room in ROOMS:
+    room.doors = [other for other in ROOMS if other is not room]
+
+
+def model():
+    global MODEL
+    MODEL = MODEL or Weather()
 
 
 class Pay(IntEnum):
@@ -83,6 +102,8 @@ class Joy(Base):
         """Feel."""
         global CALLS
         CALLS += 1
+        model()
+        assert MODEL.wind and OPTIONS.speed and ROOMS and environ
         SEEN[tick] = RNG.uniform()
         total: float = RATE + TABLE[0] + PRICES["food"][0] + Pay.FOOD + Spot().x + STORM() + Weather().wind
         return total + garden_tools.helper(1) + tripled(1) + cached(1) + wave(1) + len(f"{HERE}{total:>{2}}")  # sum
@@ -194,6 +215,8 @@ def whole(module):
         ("2 * method", "3 * method"),
         ("DEPTH = 29", "DEPTH = 30"),
         ("return 37", "return 38"),
+        ("speed=47", "speed=48"),
+        ("range(30)", "range(29)"),
         ("return 41", "return 42"),
         ("LAST = 43", "LAST = 44"),
     ],
@@ -217,16 +240,18 @@ def test_whatever_a_method_can_reach_counts(load, old, new):
         ('"red"', '"blue"'),
         ("return 23", "return 24"),
         ("return 31", "return 32"),
+        ("seed=53", "seed=54"),
     ],
 )
 def test_what_cannot_change_a_run_does_not_count(load, old, new):
     assert whole(load()) == whole(load(old, new))
 
 
-def test_running_a_part_does_not_change_it(load):
+def test_running_a_part_does_not_change_it(load, monkeypatch):
     module = load()
     before = whole(module)
     module.Joy().appraise(0)
+    monkeypatch.setenv("WEATHER", "fine")
     assert (module.CALLS, whole(module)) == (1, before)
     module.RATE = 0.5
     assert whole(module) != before

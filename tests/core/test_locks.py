@@ -97,6 +97,7 @@ def test_a_killed_run_can_be_resumed(monkeypatch, where):
 @pytest.mark.usefixtures("own_task")
 def test_a_process_that_has_lost_the_run_writes_no_more():
     def taken_over():
+        time.sleep(locks.HEARTBEAT_SECONDS)
         LEASE.unlink()
         with another_node():
             agentlab.resume("run")
