@@ -13,6 +13,7 @@ from agentlab.cli.progress import Display
 from agentlab.cli.verbs import VERBS, verb_parser
 from agentlab.cli.verbs.running import launch
 from agentlab.config.compose import Composer
+from agentlab.config.fields import as_path
 from agentlab.config.queries import answer_query, argument_parser
 from agentlab.discovery.registry import LOCAL_PLUGINS, registry
 from agentlab.runs.signals import Interrupted, handling
@@ -49,7 +50,7 @@ def _load_plugins(arguments: Sequence[str]) -> list[str]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", action="append", default=[], type=Path)
     options, rest = parser.parse_known_args(arguments)
-    files = [str(path.expanduser().resolve(strict=True)) for path in options.plugin]
+    files = [str(as_path(path).resolve(strict=True)) for path in options.plugin]
     os.environ[LOCAL_PLUGINS] = os.pathsep.join(filter(None, [os.environ.get(LOCAL_PLUGINS), *files]))
     for source, problem in registry().broken.items():
         complain(f"The plugin {source} did not load, and is left out: {problem}", "yellow")

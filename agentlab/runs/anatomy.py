@@ -15,7 +15,9 @@ from agentlab.model.parts import Part
 
 # What a part's class says without any effect on a run's numbers.
 _NO_EFFECT = {"example", "earlier_defaults", "draw"}
-_BOOKKEEPING = re.compile(r"_\w+_|_abc_impl|_is_(runtime_)?protocol|_asdict|_make|_replace|model_config")
+_BOOKKEEPING = re.compile(
+    r"_\w+_|_abc_impl|_is_(runtime_)?protocol|_asdict|_make|_replace|model_(config|post_init|\w*fields)"
+)
 
 
 def wrapped(value: Any) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.config.compose import Composer
+from agentlab.config.recomposing import Recomposer
 from agentlab.runs import search, sweep
 from agentlab.runs.folder import Run, find_runs, open_runs
 from agentlab.runs.job import execute
@@ -40,7 +41,8 @@ def resume(folder: Path, overrides: Sequence[str], watcher: Watcher) -> None:
     make_folders(folder)
     is_search = (folder / search.STATE).exists()
     runs = list(filter(can_be_built, map(Run, find_runs(folder)))) if is_search else open_runs(folder)
-    configs = [continuation(run, own) for run in runs]  # all are checked before any is changed
+    recomposer = Recomposer()
+    configs = [continuation(run, own, recomposer) for run in runs]  # all are checked before any is changed
     for run, config in zip(runs, configs, strict=True):
         amend(run, config, own)
     unfinished = [run.folder for run in runs if (Run(run.folder) if own else run).status != "done"]

@@ -1,5 +1,6 @@
 """Keeps a run one experiment from its planning to its end, and ties it to the run that its weights come from."""
 
+from collections.abc import Hashable
 from pathlib import Path
 
 from agentlab.config.schema import Config
@@ -68,10 +69,10 @@ def refuse_edited_config(run: Run) -> None:
         )
 
 
-def going_on(run: Run, lab: Lab) -> tuple[Provenance, set[str]]:
+def going_on(run: Run, lab: Lab, occasion: Hashable = None) -> tuple[Provenance, set[str]]:
     """The record with which `run` goes on, and the libraries that it calls. Raises if it is not the same run."""
     refuse_edited_config(run)
-    now, libraries = survey(lab, run.config)
+    now, libraries = survey(lab, run.config, occasion)
     begun = bool(run.result.get("iterations")) or checkpoint.exists(run.folder)
     if (then := run.provenance) is None:
         if not begun:

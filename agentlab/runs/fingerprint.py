@@ -8,6 +8,7 @@ import importlib.util
 import os
 import re
 import sys
+import threading
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from agentlab.runs.syntax import Chain, Reading, definition, digest, imported_fr
 
 LOCAL = ""  # the owner of code that is in no package: a --plugin file, its helpers, a notebook
 _CORE = __name__.partition(".")[0]
+_ONE_AT_A_TIME = threading.RLock()  # parsing is not safe in two threads at once
 _PLAIN = (type(None), bool, int, bytes, range, slice, re.Pattern, np.dtype, type(...))
 
 
@@ -45,8 +47,9 @@ def fingerprint(roots: Sequence[object]) -> Fingerprint:
     altered: set[str] = set()
     while True:
         walk = _Walk(altered)
-        for root in roots:
-            walk.describe(root)
+        with _ONE_AT_A_TIME:
+            for root in roots:
+                walk.describe(root)
         if walk.taken_as_constant.isdisjoint(altered):
             break
     by_owner = {owner: digest(sorted(facts)) for owner, facts in sorted(walk.facts.items())}
@@ -59,7 +62,7 @@ class _Walk:
     def __init__(self, altered: set[str]) -> None:
         self.facts: dict[str, set[str]] = defaultdict(set)
         self.libraries: set[str] = set()
-        self.taken_as_constant: set[str] = set()  # global names, and attributes as ".name"
+        self.taken_as_constant: set[str] = set()  # global names, attributes as ".name", either after "=" if assigned
         self._altered = altered
         self._code: dict[int, Any] = {}
         self._files: set[str] = set()
@@ -100,7 +103,10 @@ class _Walk:
         if isinstance(value, list | tuple):
             return digest([inner(type(value)), *map(inner, value)])
         if held := wrapped(value):
-            return f"{type(value).__name__}({inner(held)})"
+            return " ".join(map(inner, held))
+        # By name alone, because an upgrade may turn a library's function into another kind of callable.
+        if callable(value) and self._owner(type(value).__module__) is None and hasattr(value, "__name__"):
+            return str(value.__name__)
         return f"{inner(type(value))}({inner(self._contents(value))})"
 
     def _contents(self, value: Any) -> Any:
@@ -113,8 +119,8 @@ class _Walk:
                 rounded = array.astype(np.float32) if array.dtype == np.float64 else array
                 return [array.shape, array.dtype.name, digest(rounded.tobytes())]
         if self._owner(kind.__module__) is None and not isinstance(value, SimpleNamespace | Namespace):
-            self._opaque |= not isinstance(name := getattr(value, "__name__", None), str)
-            return name if isinstance(name, str) else None
+            self._opaque = True
+            return None
         names = sorted({*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())})
         return {
             name: getattr(value, name, None)
@@ -151,7 +157,8 @@ class _Walk:
         self._told, self._opaque = {}, False
         name, *steps = chain
         defined, told = name, ""
-        while self._is_constant(name):
+        is_method = name.startswith(".") and (isinstance(value, FunctionType) or wrapped(value))
+        while is_method or self._is_constant(name):
             # `helpers.reward` is that one function, and not all of `helpers`.
             if not steps or not self._has_own(value, steps[0]):
                 try:
@@ -161,6 +168,9 @@ class _Walk:
                 break
             step = steps.pop(0)
             name, value = step if isinstance(value, ModuleType) else f".{step}", vars(value)[step]
+        else:
+            if self._is_constant(f"={name}"):  # altered, but never replaced: its class stays
+                told = self.describe(type(value))
         first = definition(reading.tree, defined.lstrip(".")) if self._opaque and reading else ""
         self.facts[owner].add(f"{scope} {name} = {told} {first}")
         self._told, self._opaque = outside
@@ -191,10 +201,12 @@ class _Walk:
         defaults |= function.__kwdefaults__ or {}
         known = {chain[0] for chain in reading.names} | defaults.keys() | outer.keys() | {"self", "cls"}
         for chain in reading.changed:
-            if chain[0] in known or (len(chain) == 1 and chain[0] in scope and chain[0] not in code.co_varnames):
-                of_module = len(chain) == 1 or isinstance(scope.get(chain[0]), ModuleType)
-                if len(chain) > 1 or not isinstance(scope.get(chain[0]), ModuleType) or chain in reading.rebound:
-                    self._altered.add(chain[-1] if of_module else f".{chain[-1]}")
+            of_module = isinstance(scope.get(chain[0]), ModuleType)
+            name = chain[-1] if len(chain) == 1 or of_module else f".{chain[-1]}"
+            if chain in reading.rebound and (len(chain) == 1 or chain[0] in known):
+                self._altered |= {name, f"={name}"}
+            elif chain[0] in known and not (of_module and len(chain) == 1):  # `np.sort(x)` does not alter np
+                self._altered.add(name)
         for name, value in (outer | defaults).items():
             self._bind(owner, title, (name,), value, None)
         for chain in reading.names:
@@ -228,14 +240,21 @@ class _Walk:
         if name in self._files:
             return
         self._files.add(name)
-        top = _find(name.partition(".")[0])
-        place = top and (top.origin if top.has_location else next(iter(top.submodule_search_locations or []), None))
-        if top is None or (owner := self._owner(name, place)) is None:
+        package = name.partition(".")[0]
+        if _find(package) is None or (owner := self._owner(name, location(package))) is None:
             return
         if (spec := _find(name)) and spec.has_location and spec.origin:
             reading = read_file(spec.origin, sys.modules.get(name))
             self.facts[owner].add(f"module {name} {reading.digest}")
             self._imports(reading, spec.parent)
+
+
+def location(module: str) -> str:
+    """The file or folder of a top-level module, which is not imported to find it. Empty if it has none."""
+    spec = _find(module)
+    if spec and spec.has_location:
+        return spec.origin or ""
+    return next(iter(spec.submodule_search_locations or []), "") if spec else ""
 
 
 @cache
@@ -258,7 +277,7 @@ def _portable(path: str) -> str:
     """Text as it is, but a path that may have been made from `__file__` without what changes when a project moves."""
     if not os.path.isabs(path) or len(path) < 2:  # noqa: PTH117 (most text is no path at all)
         return path
-    place, folders = PurePath(path), {PurePath(file).parent for file in loaded}
+    place, folders = PurePath(path), {PurePath(file).parent for file in list(loaded)}
     if any(folder.is_relative_to(place) for folder in folders):
         return "<project>"
     return place.name if any(map(place.is_relative_to, folders)) else path

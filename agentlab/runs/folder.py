@@ -9,6 +9,7 @@ from typing import Any
 
 from agentlab.config.compose import Recipe
 from agentlab.config.escaping import escaped
+from agentlab.config.fields import as_path
 from agentlab.experiment.lab import Lab
 from agentlab.runs.continuity import planned
 from agentlab.runs.finishing import CHAMPION, RESULT
@@ -81,7 +82,7 @@ def open_runs(*folders: Path) -> list[Run]:
     """Every run in or below the folders, each once."""
     runs: dict[Path, Run] = {}
     for folder in folders:
-        if not (found := find_runs(folder.expanduser())):
+        if not (found := find_runs(as_path(folder))):
             raise UserError(f"{folder} holds no run. Give the folder that a run or sweep printed when it ended.")
         runs |= {path.resolve(): Run(path) for path in found}
     return list(runs.values())

@@ -76,7 +76,7 @@ class Job:
         saved = checkpoint.load(self.folder, self.watcher.warn)
         lab = lab or Lab(run.config, cores, run.kept or ({} if saved else inherited(run.config)))
         lab.check()
-        record, libraries = going_on(run, lab)
+        record, libraries = going_on(run, lab, self.watcher.launch)
         if record != run.provenance:
             write_provenance(self.folder, record)
         if run.result:

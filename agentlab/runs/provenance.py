@@ -1,10 +1,9 @@
 """Works out what makes a run, and whether that is still what it was planned with."""
 
 import hashlib
-import importlib.util
 import json
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Hashable, Iterator
+from functools import cache, lru_cache
 from pathlib import Path
 
 from agentlab.config.schema import Config, flatten, helpers
@@ -13,15 +12,20 @@ from agentlab.discovery.registry import registry
 from agentlab.discovery.sources import is_installed
 from agentlab.experiment.lab import Lab
 from agentlab.model.parts import Part
-from agentlab.runs.fingerprint import LOCAL, fingerprint
+from agentlab.runs.fingerprint import LOCAL, Fingerprint, fingerprint, location
 from agentlab.runs.records import Install, Provenance
 from agentlab.runs.syntax import digest
 
 
-def survey(lab: Lab, config: Config) -> tuple[Provenance, set[str]]:
-    """The code and files of `lab` as they are now, and the libraries that its parts call."""
+def survey(lab: Lab, config: Config, occasion: Hashable = None) -> tuple[Provenance, set[str]]:
+    """The code and files of `lab` as they are now, and the libraries that its parts call.
+
+    The code is looked at once for each `occasion`, such as the launch of a sweep, and without one every time: in a
+    notebook, a constant can change under a class.
+    """
     parts = [inner for part in (*lab.parts, lab.learner) for inner in _with_helpers(part)]
-    prints = {part.title(): fingerprint([type(part), *getattr(part, "relies_on", tuple)()]) for part in parts}
+    roots = {part.title(): (type(part), *getattr(part, "relies_on", tuple)()) for part in parts}
+    prints = {title: _remembered(own, occasion) if occasion else fingerprint(own) for title, own in roots.items()}
     owners = {title: found.by_owner for title, found in prints.items()}
     provenance = Provenance(
         config=config,
@@ -76,13 +80,12 @@ def _with_helpers(part: Part) -> Iterator[Part]:
 
 def _install(distribution: str) -> Install:
     module = next(module for module, owner in registry().packages.items() if owner == distribution)
-    return Install(version=registry().versions[distribution], editable=not is_installed(_origin(module)))
+    return Install(version=registry().versions[distribution], editable=not is_installed(location(module)))
 
 
-@cache
-def _origin(module: str) -> str:
-    spec = importlib.util.find_spec(module)
-    return (spec and (spec.origin or next(iter(spec.submodule_search_locations or []), None))) or ""
+@lru_cache(256)
+def _remembered(roots: tuple[object, ...], occasion: Hashable) -> Fingerprint:
+    return fingerprint(roots)
 
 
 def _files(config: Config) -> Iterator[tuple[str, str]]:

@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from agentlab.config.escaping import unescaped
+from agentlab.config.fields import as_path
 from agentlab.config.schema import Config, flatten, refuse_code
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import identify, read_champions
@@ -37,7 +36,7 @@ class Run:
     """
 
     def __init__(self, folder: Path | str) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = as_path(folder)
         if not (path := self.folder / CONFIG).is_file():
             hint = "Name one run inside it." if find_runs(self.folder) else "Check the path."
             raise UserError(f"{self.folder} is not a run folder. {hint}")
@@ -132,7 +131,7 @@ class Run:
         if "test" not in self.result:
             raise UserError(f"{self.folder} has not been tested yet. Finish it with `agentlab resume`.")
         arrays = read_arrays(path := self._result_file(TEST))
-        if np.ndim(arrays.get("fitness")) != 2 or arrays["fitness"].dtype.kind != "f":
+        if "fitness" not in arrays or arrays["fitness"].ndim != 2 or arrays["fitness"].dtype.kind != "f":
             raise unreadable(path, "it has no fitness by champion and trial")
         return migration.arrays_from_format_1(arrays, "shaped_score" in self.result) if self.format == 1 else arrays
 
@@ -235,6 +234,9 @@ class Run:
             caveats.append(f"{CONFIG} was edited after the run was planned, in {', '.join(self.edited)}.")
         if self.provenance and (changed := self.provenance.changed_since_origin):
             caveats.append(f"Since the run that these weights come from, {' and '.join(changed)} changed.")
+        began_in_format_1 = "format" in self.lineage or (self.source or {}).get("format") == 1
+        if began_in_format_1 and (self.folder / KEPT).exists():
+            caveats.append(f"Format 1 did not store what {KEPT} holds, so it was made again and may differ a little.")
         if "shaped_score" in self.result:
             caveats.append(
                 "Format 1 kept only the return with the feelings' share, which is given as `shaped`. "

@@ -9,6 +9,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
+from agentlab.config.fields import as_path
+from agentlab.config.recomposing import Recomposer
 from agentlab.config.schema import Config
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import initial_weights
@@ -36,7 +38,7 @@ def vet(recipe: Recipe) -> Lab:
 def claim_output(composed: DictConfig, key: str) -> Path:
     """The folder that `hydra.run.dir` or `hydra.sweep.dir` names. A name made of the time may be taken."""
     node = composed.hydra[key]
-    return claim(Path(node.dir).expanduser(), exact="${now:" not in str(node._get_node("dir")))
+    return claim(as_path(node.dir), exact="${now:" not in str(node._get_node("dir")))
 
 
 def start_run(composer: Composer, overrides: Sequence[str], watcher: Watcher) -> Run:
@@ -54,14 +56,17 @@ def start_run(composer: Composer, overrides: Sequence[str], watcher: Watcher) ->
     return execute(folder, watcher, lab)
 
 
-def continuation(run: Run, overrides: Sequence[str]) -> Config:
-    """The config with which `run` would go on under `overrides`. Raises if that would be another experiment."""
+def continuation(run: Run, overrides: Sequence[str], recomposer: Recomposer | None = None) -> Config:
+    """The config with which `run` would go on under `overrides`. Raises if that would be another experiment.
+
+    The jobs of a sweep share a `recomposer`, and with it the work.
+    """
     refuse_edited_config(run)
     if overrides or run.status != "done":
-        going_on(run, run.lab)
+        going_on(run, run.lab, recomposer)
     if not overrides:
         return _stored(run)
-    config = _overridden(run, overrides)
+    config = _overridden(run, overrides, recomposer or Recomposer())
     length = _length_key(run)
     if changed := [key for key in differing_keys(run.lab.config, config) if key != f"learner.{length}"]:
         raise UserError(
@@ -110,13 +115,11 @@ def _length_key(run: Run) -> str:
     return f"{run.lab.learner.unit}s"
 
 
-def _overridden(run: Run, overrides: Sequence[str]) -> Config:
+def _overridden(run: Run, overrides: Sequence[str], recomposer: Recomposer) -> Config:
     typed = {override.partition("=")[0] for override in overrides}
     tracker = run.tracker if "tracker" not in typed else None
-    composer = Composer(saved=Recipe(run.config, [], run.choices))
-    config = composer.recipe(
-        composer.compose([*([f"tracker={tracker['name']}"] if tracker else []), *overrides])
-    ).config
+    chosen = [f"tracker={tracker['name']}"] if tracker else []
+    config = recomposer.recipe(Recipe(run.config, [], run.choices), [*chosen, *overrides]).config
     if tracker:
         config["tracker"] |= {key: value for key, value in tracker.items() if f"tracker.{key}" not in typed}
     build_tracker(config.get("tracker"))

@@ -34,7 +34,7 @@ class Reading(NamedTuple):
     imports: frozenset[str]  # modules that it may import; relative ones begin with dots
     tree: ast.Module | None  # of its whole file
     changed: frozenset[Chain] = frozenset()  # what it assigns to or alters in place
-    rebound: frozenset[Chain] = frozenset()  # the global names among those that it assigns to
+    rebound: frozenset[Chain] = frozenset()  # those among them that it gives another object
 
 
 def digest(content: Any) -> str:
@@ -59,9 +59,11 @@ def read_function(code: CodeType, file: str) -> Reading:
     names = frozenset(chain for chain in _chains(inside) if chain[0] in used or chain[0] in code.co_freevars)
     # A constructor gives an object its values; it does not alter them.
     changed = frozenset(() if code.co_name in ("__init__", "__post_init__") else _changed(inside))
-    return Reading(
-        digest([parameters, _plain(bodies)]), names, frozenset(_imports(inside)), tree, changed | stored, stored
-    )
+    targets = (node for node in inside if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load))
+    nonlocals = {(name,) for node in inside if isinstance(node, ast.Nonlocal) for name in node.names}
+    rebound = stored | nonlocals | {_chain(target) for target in targets}
+    told = digest([parameters, _plain(bodies)])
+    return Reading(told, names, frozenset(_imports(inside)), tree, changed | stored, rebound)
 
 
 def read_file(file: str, module: ModuleType | None = None) -> Reading:
@@ -151,7 +153,9 @@ def _functions(tree: ast.Module) -> dict[tuple[int, str], list[ast.FunctionDef |
     found: dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
-            found.setdefault(([*node.decorator_list, node][0].lineno, node.name), []).append(node)
+            found.setdefault(((node.decorator_list[0] if node.decorator_list else node).lineno, node.name), []).append(
+                node
+            )
         elif isinstance(node, ast.Lambda):
             found.setdefault((node.lineno, "<lambda>"), []).append(node)
     return found

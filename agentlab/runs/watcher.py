@@ -18,6 +18,9 @@ TESTING = "Testing"
 class Watcher:
     """Is told how a run or a sweep is going. This one shows nothing but warnings."""
 
+    # Equal for the jobs of one launch of a sweep, during which their code cannot change.
+    launch: Path | None = None
+
     def opened(self, folder: Path) -> None:
         """The run has its folder."""
 
@@ -58,6 +61,7 @@ class JobWatcher(Watcher):
 
     def __init__(self, folder: Path, stop_file: Path) -> None:
         self._path, self._stop_file = folder / _PROGRESS, stop_file
+        self.launch = stop_file
         self._note: dict[str, Any] = {}
         self._written = time.monotonic()
 

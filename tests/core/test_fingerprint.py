@@ -48,7 +48,16 @@ for room in ROOMS:
     room.doors = [other for other in ROOMS if other is not room]
 
 
+class Memory:
+    def update(self):
+        self.step = 59
+
+
+MEMORY = Memory()
+
+
 def model():
+    MEMORY.update()
     global MODEL
     MODEL = MODEL or Weather()
 
@@ -216,6 +225,7 @@ def whole(module):
         ("DEPTH = 29", "DEPTH = 30"),
         ("return 37", "return 38"),
         ("speed=47", "speed=48"),
+        ("= 59", "= 60"),
         ("range(30)", "range(29)"),
         ("return 41", "return 42"),
         ("LAST = 43", "LAST = 44"),
@@ -287,4 +297,4 @@ def test_a_class_that_has_no_file(monkeypatch, source_kept):
 def test_it_is_the_same_under_every_python(load):
     """These values were also obtained under Python 3.12 and 3.13. To change them is to strand every unfinished run."""
     module = load()
-    assert (read_file(module.__file__).digest, whole(module)) == ("GOLD1", "GOLD2")
+    assert (read_file(module.__file__).digest, whole(module)) == ("c88f64d85f54", "f553c888bc19")

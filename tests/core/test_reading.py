@@ -80,7 +80,7 @@ def test_a_damaged_file_is_named(name, text):
     released("fear")
     Path("fear", name).write_text(text)
     with pytest.raises(agentlab.UserError, match=Path(name).name):
-        agentlab.Run("fear").caveats, agentlab.Run("fear").metrics  # noqa: B018
+        agentlab.Run("fear").caveats, agentlab.Run("fear").metrics
 
 
 @pytest.mark.parametrize(
