@@ -149,7 +149,10 @@ class Run:
     @cached_property
     def lab(self) -> Lab:
         """The experiment, built from the parts as they are now."""
-        return Lab(self.config, kept=self.kept)
+        try:
+            return Lab(self.config, kept=self.kept)
+        except OverflowError:
+            raise unreadable(self.folder / CONFIG, "one of its numbers is too large for its part") from None
 
     @cached_property
     def provenance(self) -> Provenance | None:

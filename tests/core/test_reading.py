@@ -114,3 +114,11 @@ def test_output_in_cp1252_spells_out_what_it_lacks(monkeypatch):
     print("a plugin's λ")
     text = written.getvalue().decode("cp1252")
     assert all(words in text for words in ("Mean rho", "café", "-1", "\\u6050", "rho >= 0", "a plugin's lambda"))
+
+
+def test_an_absurd_setting_is_refused_in_words():
+    released("fear")
+    path = Path("fear/.hydra/config.yaml")
+    path.write_text(path.read_text().replace("separation: 40.0", "separation: 1.0e+308"))
+    with pytest.raises(agentlab.UserError):
+        _ = agentlab.Run("fear").lab
