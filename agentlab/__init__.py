@@ -5,10 +5,15 @@ from pydantic import Field
 from agentlab.api import Sweep, compose, load, resume, retest, run, sweep
 from agentlab.discovery.hookspecs import hookimpl
 from agentlab.discovery.registry import register
-from agentlab.experiment.lab import Cohort, Lab
+from agentlab.engine.batch import Batch
+from agentlab.experiment.cohort import Cohort
+from agentlab.experiment.lab import Lab
 from agentlab.extend.check import check
+from agentlab.model.canvas import Canvas
+from agentlab.model.champions import Champions
 from agentlab.model.channels import (
     Action,
+    Choice,
     Constant,
     Declaration,
     Feeling,
@@ -21,14 +26,17 @@ from agentlab.model.channels import (
     Trait,
     Unit,
     Weights,
-    Wiring,
     count_weights,
     split_weights,
 )
-from agentlab.model.learning import Learner, Training
-from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part, Tick
+from agentlab.model.learning import Evaluator, Lanes, Learner, Training
+from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part
+from agentlab.model.protocols import Outcomes, Tester
+from agentlab.model.ticks import Tick
 from agentlab.model.tracking import Tracker
+from agentlab.model.wiring import Wiring
 from agentlab.runs.folder import Run
+from agentlab.runs.recording import record
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.devices import available_cores, torch_device
 from agentlab.support.errors import UserError
@@ -44,7 +52,11 @@ __all__ = [
     "Affect",
     "Array",
     "Arrays",
+    "Batch",
     "Body",
+    "Canvas",
+    "Champions",
+    "Choice",
     "Cohort",
     "Constant",
     "Control",
@@ -52,14 +64,17 @@ __all__ = [
     "Declaration",
     "Environment",
     "Estimate",
+    "Evaluator",
     "Feeling",
     "Field",
     "Lab",
+    "Lanes",
     "Layer",
     "Learner",
     "Measure",
     "Motor",
     "Observation",
+    "Outcomes",
     "Part",
     "Run",
     "Sense",
@@ -67,6 +82,7 @@ __all__ = [
     "State",
     "Sweep",
     "Table",
+    "Tester",
     "Tick",
     "Tracker",
     "Training",
@@ -88,6 +104,7 @@ __all__ = [
     "locked",
     "mean_defined",
     "read_arrays",
+    "record",
     "register",
     "resume",
     "retest",

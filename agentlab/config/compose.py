@@ -137,6 +137,8 @@ class Composer:
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
         refuse_callables(config, "The config")
         tidy(config, overrides)
+        if self._only_tests and isinstance(config.get("evolve"), list):  # a typed value replaces the champion's own
+            config["evolve"] = [key for key in config["evolve"] if key not in map(key_of, overrides)]
         picked = {group: str(name) for group, name in chosen.items() if "/" not in group and name not in (None, SAVED)}
         if any(override.startswith("affect=[") for override in overrides):
             picked["affect"] = "+".join(config["affect"])

@@ -3,22 +3,33 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from agentlab.model.parts import Settings
 
 # Keys that say how a run is carried out, not which experiment it is.
 INCIDENTAL = ("threads", "device", "engine", "checkpoint_seconds", "note")
+# `numpy` is another name for `python`.
+EngineName = Annotated[
+    Literal["auto", "scalar", "python"], BeforeValidator(lambda name: {"numpy": "python"}.get(str(name), name))
+]
 
 
 class TestSettings(Settings):
-    trials: int = Field(1000, ge=1, le=1_000_000, description="test trials for each champion")
+    trials: int = Field(1000, ge=1, le=1_000_000, description="test trials, or lives, for each champion")
     environment: dict[str, Any] = Field({}, description="keys of the environment that differ in the test")
 
 
 class RunSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**63, description="keys every random stream")
     agents: int = Field(1, ge=1, le=1_000_000, description="agents, each with traits of its own")
+    lifetime: int | None = Field(
+        None, ge=1, le=1_000_000, description="trials in a life; null for one, or for all of a gradient learner's"
+    )
+    evolve: list[str] = Field([], description="bounded float settings that evolution searches for")
+    scale_inputs: bool | None = Field(
+        None, description="give the agent a learnt scaling; null leaves it to the learner"
+    )
     init: Path | None = Field(None, description="a run folder or a genome file to start from")
     lesion: list[str] = Field([], description="channels to silence (NAME, NAME.7) or clamp (NAME:0.5)")
     schedule_length: int | None = Field(
@@ -27,8 +38,8 @@ class RunSettings(Settings):
     test: TestSettings = Field(default_factory=TestSettings)
     threads: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = Field("auto", description="CPU threads")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="where torch computes")
-    engine: Literal["auto", "numpy", "python"] = Field(
-        "auto", description="compiled if every part can be; uncompiled on arrays; uncompiled, a trial at a time"
+    engine: EngineName = Field(
+        "auto", description="the fastest way; compiled for one trial at a time, in double precision; or Python"
     )
     checkpoint_seconds: float = Field(30.0, ge=0, description="time between checkpoints")
     note: str = Field("", max_length=10_000, description="free text, shown in the report", coerce_numbers_to_str=True)

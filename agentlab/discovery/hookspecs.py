@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pluggy
 
-from agentlab.model.channels import Wiring
 from agentlab.model.parts import Part
+from agentlab.model.wiring import Wiring
 from agentlab.support.arrays import Array
 from agentlab.support.tables import Table
 

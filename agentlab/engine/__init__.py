@@ -1,1 +1,1 @@
-"""Joins the parts into one loop and runs it, compiled or on NumPy."""
+"""Puts the parts together into one loop, and runs it."""

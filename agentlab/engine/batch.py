@@ -1,69 +1,98 @@
 """The stepped driver: many trials, one stage at a time, with every channel open by name."""
 
+import weakref
 from typing import Any
 
 import numpy as np
 
-from agentlab.engine.assembly import Slot, Stage
-from agentlab.engine.blocks import Engine
+from agentlab.engine.driver import ACT, BEGIN, PERCEIVE, REHEARSE, RESPOND, STEP, TO_THE_END
+from agentlab.engine.engine import Engine
+from agentlab.engine.work import Lanes, Lives, Owners
+from agentlab.language.program import Slot
+from agentlab.model.parts import LoopPart
+from agentlab.model.ticks import Tick
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 
 
 class Batch:
-    """Trials of a grid of (owner, trial), flattened. Each owner runs one row of `weights`."""
+    """Trials that you step by hand: call `perceive`, `act` and `respond` in turn, or `step` for all three.
 
-    def __init__(self, engine: Engine, weights: Array, trials: int) -> None:
-        self._engine, self._weights = engine, weights
-        self._lanes = engine.lanes(len(weights), trials)
-        self._frames = engine.frames(*self._lanes.shape)
-        self._objects: dict[Any, Any] = {}
+    `batch["fear"]` is a copy of a channel, as (trial,) or (trial, element), and assigning to it writes the channel.
+    With several champions, the trials of the first come first. A trial that has ended stays as it is, with `running`
+    at 0. If a part has a channel with one of the engine's names, `batch["tick.NAME"]` is the engine's.
+    """
+
+    def __init__(self, engine: Engine, lives: Lives, owners: Owners) -> None:
+        self._engine, self._lanes = engine, Lanes(*lives.keys.shape[1:], engine.width)
+        self._work = engine.pack(self._lanes, lives, owners, keeps_results=False)
+        self._frames = engine.frames(self._lanes.blocks)
+        self._drive = engine.driver(self._work, self._frames)
         self._slots: dict[str, Slot] = {}
+        self._lived = 0
+        self.close = weakref.finalize(self, self._work.close)
+        """Call it to close the Python objects that the parts hold. Otherwise that happens when the batch is gone."""
 
-    def start(self, headers: Array, birth: bool) -> None:
-        """Begin a trial in every lane, after its rehearsal if the headers have one."""
-        self._blocks, places = self._engine.pack(headers, self._weights)
-        self._blocks.objects = self._objects
-        self._places = np.divmod(places.ravel(), self._lanes.shape[1])
-        passes = self._blocks.headers
-        self._blocks.headers = np.ascontiguousarray(passes[:, :1])
-        if birth:
-            self._advance(Stage.BIRTH, 0)
-        if len(headers) > 1:
-            self._advance(Stage.TRIAL, self._engine.assembly.environment.max_steps)
-            self._blocks.headers = np.ascontiguousarray(passes[:, 1:])
-        self._advance(Stage.RESET, 0)
+    def start(self, age: int = 0) -> None:
+        """Live the trials before `age`, and begin that one."""
+        if not 0 <= age < self._engine.assembly.options.lifetime:
+            raise UserError(f"A life has no trial of age {age}. Ages run from 0 to lifetime - 1.")
+        if age:
+            self._drive(BEGIN | REHEARSE | STEP | TO_THE_END, range(age))
+        self._lived = age
+        self._advance(BEGIN | REHEARSE)
+
+    def next_trial(self) -> None:
+        """Finish the present trial of each life, and begin the next."""
+        self._advance(STEP | TO_THE_END)
+        self._lived += 1
+        self._advance(BEGIN | REHEARSE)
 
     def perceive(self) -> None:
-        """World presents, affect appraises, body senses."""
-        self._advance(Stage.PERCEIVE, 1)
+        """The world presents, the affects appraise, and the body senses."""
+        self._advance(PERCEIVE)
 
     def act(self) -> None:
-        """The controller computes `outputs`. A learner may write them instead."""
-        self._advance(Stage.ACT, 1)
+        """The controller computes `outputs`. A learner may write them instead, or change them afterwards."""
+        self._advance(ACT)
 
     def respond(self) -> None:
-        """Body actuates, world responds, affect appraises, the reward is settled."""
-        self._advance(Stage.RESPOND, 1)
+        """The body acts, the world responds, the affects appraise, the reward is settled, and the parts learn."""
+        self._advance(RESPOND)
+
+    def step(self) -> None:
+        """`perceive`, `act` and `respond`."""
+        self._advance(STEP)
+
+    def tick(self, trial: int, part: LoopPart) -> Tick:
+        """One trial as `part` sees it, for reading."""
+        owner, life = divmod(trial, self._lanes.lives)
+        block, lane = divmod(life, self._lanes.width)
+        own = self._engine.interpreter.lane(self._work, self._frames, owner * self._lanes.blocks_each + block, lane)
+        own.spaces["frame"] = own.spaces["frame"].astype(float)
+        index = next(index for index, each in enumerate(self._engine.assembly.parts) if each.title() == part.title())
+        tick: Any = self._engine.interpreter.tick(own, index)
+        return tick  # type: ignore[no-any-return]
 
     def __getitem__(self, name: str) -> Array:
-        """A copy, as (trial,) or (trial, element)."""
         slot = self._slot(name)
-        return self._frames[self._places[0], slot.span if slot.shape else slot.offset, self._places[1]]
+        values = self._lanes.unpack(self._frames[:, slot.span])
+        return np.array(values, order="C").reshape(values.shape[0] * values.shape[1], *slot.shape)
 
-    def __setitem__(self, name: str, values: Array) -> None:
-        slot = self._slot(name)
-        if slot.offset in self._engine.derived_rows:
+    def __setitem__(self, name: str, values: Array | float) -> None:
+        slot, lanes, kernel = self._slot(name), self._lanes, self._engine.kernel
+        if kernel and slot.offset in kernel.geometry.lights:
             raise UserError(
-                f"'{name}' holds an on/off sense, which only its body writes. Use a lesion, or engine=numpy."
+                f"'{name}' holds an on/off sense, which only its body writes. Use a lesion, or engine=scalar."
             )
-        by_lane = np.reshape(values, (len(self._places[0]), slot.size))[self._lanes]
-        self._frames[:, slot.span] = by_lane.transpose(0, 2, 1)
+        shape = lanes.owners, lanes.lives, slot.size
+        grid = np.full(shape, values) if np.ndim(values) == 0 else np.reshape(values, shape)
+        self._frames[:, slot.span] = lanes.pack(grid.transpose(2, 0, 1))
 
     def _slot(self, name: str) -> Slot:
         if name not in self._slots:
             self._slots[name] = self._engine.assembly.locate(name)
         return self._slots[name]
 
-    def _advance(self, stages: Stage, ticks: int) -> None:
-        self._engine.advance(self._blocks, self._frames, stages, ticks)
+    def _advance(self, orders: int) -> None:
+        self._drive(orders, range(self._lived, self._lived + 1))

@@ -1,78 +1,59 @@
 """A composed experiment, ready to run: what learners, tests and reports work with."""
 
-import os
+import copy
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import psutil
 
-from agentlab.config.schema import Config, as_validated, build_part, validate
-from agentlab.config.settings import RunSettings
-from agentlab.discovery.registry import registry
-from agentlab.engine.assembly import Assembly, Stage
+from agentlab.config.schema import Config
+from agentlab.engine.assembly import Assembly, Options
 from agentlab.engine.batch import Batch
-from agentlab.engine.blocks import Engine, trial_headers, unpack
-from agentlab.engine.interpreted import Interpreted
+from agentlab.engine.engine import Engine
 from agentlab.engine.lesions import parse_lesions
 from agentlab.engine.streams import seed_sequence
-from agentlab.engine.wiring import wire
-from agentlab.model.learning import Learner
-from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
+from agentlab.engine.work import Lives, Owners, describe_lives
+from agentlab.experiment import genes
+from agentlab.experiment.agents import owners_of
+from agentlab.experiment.cast import Cast
+from agentlab.experiment.cohort import Cohort
+from agentlab.experiment.limits import refuse_what_cannot_run
+from agentlab.experiment.running import live
+from agentlab.model.champions import identities_of
+from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.devices import available_cores
-from agentlab.support.errors import UserError
 
-_BYTES_PER_TRIAL = 200
-
-
-class Outcomes(NamedTuple):
-    """Arrays of (row of weights, trial)."""
-
-    fitness: Array
-    length: Array
-    measures: Arrays
-    shaped: Array
+_WAYS = {"lanes": "compiled, many trials at once", "scalar": "compiled, one trial at a time", "python": "in Python"}
 
 
-@cache
-def _pool(workers: int, process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(workers, "agentlab")
+class Lab(Cast):
+    """An experiment that can be run. `agentlab.compose(...)` and `run.lab` give one.
 
+    Wherever its methods speak of trials, they mean lives if `lifetime` is set. Weights are always rows, as
+    (row, weight).
+    """
 
-class Lab:
     def __init__(self, config: Config, cores: int | None = None, kept: Arrays | None = None) -> None:
-        self.settings = validate(RunSettings, {key: config[key] for key in config if key not in registry().parts})
-        self.environment: Environment = build_part("environment", config.get("environment"), config)
-        self.body: Body = build_part("body", config.get("body"), config)
-        affects = (build_part("affect", node, config, f"affect.{key}") for key, node in config["affect"].items())
-        # By name, so that the controller's inputs do not depend on the order typed; those that need others last.
-        self.affects: list[Affect] = sorted(affects, key=lambda affect: (affect.derived, affect.option))
-        self.controller: Controller = build_part("controller", config.get("controller"), config)
-        self.control: Control = build_part("control", config.get("control"), config)
-        self.learner: Learner = build_part("learner", config.get("learner"), config)
-        self.parts: list[LoopPart] = [self.environment, self.body, *self.affects, self.controller, self.control]
-        self.kept = kept or {}
-        for loop_part in self.parts:
-            loop_part.recall(self.kept)
-        self.wiring = wire(self.parts, self.environment.max_steps)[0]
-        parse_lesions(self.settings.lesion, self.wiring)
-
-        # So that `shock=20` and `shock=20.0` are recorded, and pooled, as one experiment.
-        self.config = config | self.settings.model_dump(mode="json")
-        for part in (self.environment, self.body, self.controller, self.control, self.learner):
-            self.config |= as_validated(part)
-        self.config["affect"] = {affect.option: as_validated(affect)["affect"] for affect in self.affects}
-        self.seed, self.agents = self.settings.seed, self.settings.agents
+        super().__init__(config, kept)
         self.threads = (cores or available_cores()) if self.settings.threads == "auto" else self.settings.threads
-        self._objects: dict[Any, Any] = {}
 
     def changed(self, **keys: Any) -> "Lab":
-        """The same experiment with some top-level keys replaced."""
+        """The same experiment with some top-level keys replaced, as in `lab.changed(lesion=["fear"])`."""
         return Lab(self.config | keys, self.threads, self.kept)
+
+    def lesioned(self, lesions: Sequence[str]) -> "Lab":
+        """`changed(lesion=lesions)`, but without building the parts again."""
+        lab = copy.copy(self)
+        vars(lab).pop("testing", None)
+        lab.settings, lab.config = (
+            self.settings.model_copy(update={"lesion": [*lesions]}),
+            self.config | {"lesion": [*lesions]},
+        )
+        lab.clamps = parse_lesions(lesions, self.wiring)
+        lab.engine = self.engine.lesioned(lab.clamps)
+        return lab
 
     @cached_property
     def testing(self) -> "Lab":
@@ -81,152 +62,156 @@ class Lab:
         return self.changed(environment=self.config["environment"] | changes) if changes else self
 
     def check(self) -> None:
-        """Refuse what would otherwise fail after work has begun."""
+        """Raise `UserError` for what would otherwise fail after work has begun."""
         self.learner.check(self)
-        if self.testing.wiring.weights != self.wiring.weights:
-            raise UserError("test.environment changes the controller's shape. Keep to keys that do not.")
-        test = self.settings.test.trials * _BYTES_PER_TRIAL * (self.agents if self.learner.unit == "episode" else 1)
-        needed, installed = self.learner.memory(self) + test, psutil.virtual_memory().total
-        if needed > 0.9 * installed:
-            raise UserError(
-                f"This run would need about {needed / 1e9:,.0f} GB, and this machine has {installed / 1e9:,.0f} GB. "
-                "Lower agents, test.trials, the learner's sizes or the controller's."
-            )
-
-    @cached_property
-    def assembly(self) -> Assembly:
-        parts = self.environment, self.body, self.affects, self.controller, self.control
-        return Assembly(*parts, self.settings.lesion, self.settings.device)
-
-    @property
-    def compiled(self) -> bool:
-        return self.settings.engine == "auto" and all(part.compiles for part in self.parts)
+        refuse_what_cannot_run(self, self.testing, self.learner.memory(self))
 
     @cached_property
     def engine(self) -> Engine:
-        if not self.compiled:
-            return Interpreted(self.assembly, scalar=self.settings.engine == "python")
-        from agentlab.engine.compiled.kernel import Compiled, lane_count
+        varies = (
+            genes.tables_that_vary(self.parts, self.declared, self.genes, self.wiring.max_steps)
+            if self.genes
+            else False
+        )
+        options = Options(self.lifetime or 1, self.scales_inputs, varies)
+        assembly = Assembly(self.parts, self.wiring, self.declared, options, self.device)
+        engine = Engine(assembly, self.settings.engine, self.learner.side_by_side, self.clamps)
+        for gene in self.genes if engine.plan else ():
+            for value in genes.probes(gene):
+                if engine.plan and not engine.plan.facts.hold(genes.expressed(assembly.parts, [gene], [value])):
+                    raise genes.fixes_a_shape(gene)
+        return engine
 
-        return Compiled(self.assembly, lane_count(getattr(self.learner, "trials", self.settings.test.trials)))
+    def prepare(self) -> None:
+        """Load data and compile now, rather than at first use."""
+        self.engine.prepare()
+
+    @property
+    def ways(self) -> list[dict[str, str]]:
+        """For each part: its title as `part`, the `way` in which it runs, and the `reason` if it forced a slower one."""
+        reasons = self.engine.plan.reasons if self.engine.plan else [""] * len(self.parts)
+        rows = zip(self.parts, self.engine.ways, reasons, strict=False)
+        return [{"part": part.title(), "way": way, "reason": reason} for part, way, reason in rows]
+
+    @property
+    def slower_ways(self) -> list[str]:
+        """A line for each part that cannot run in the fastest way."""
+        return [describe_way(way) for way in self.ways if way["reason"]]
 
     @property
     def iterations(self) -> int:
         """How many steps the training has."""
-        return self.learner.iterations
+        return self.learner.length(self)
 
-    def keep(self) -> Arrays:
-        """What the parts want stored in the run folder."""
-        return {name: values for part in self.parts for name, values in part.keep(self.settings.device).items()}
-
-    def prepare(self) -> None:
-        """Load data and compile now, rather than at first use."""
-        _ = self.engine
+    def progress(self, iteration: int) -> float:
+        """How far along its schedules the run is, from 0 to 1."""
+        return min(iteration / (self.settings.schedule_length or self.iterations or 1), 1.0)
 
     def rng(self, *key: int | str) -> np.random.Generator:
         """A generator that depends only on the seed and `key`."""
         return np.random.default_rng(seed_sequence(self.seed, *key))
 
     def evaluate(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array:
-        """Each row's mean of `returns`."""
-        return self.returns(population, generation, trials, same_trials).mean(axis=1, dtype=np.float64)
+        """What a learner maximises: each row's mean of `returns`."""
+        return self.returns(population, generation, trials, same_trials).mean(axis=1)  # type: ignore[no-any-return]
 
     def returns(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array:
-        """As (row, trial), on training trials that are new in every generation."""
+        """The shaped return of each row of `population` in each of its training trials, as (row, trial)."""
+        return self.outcomes(population, generation, trials, same_trials).shaped
+
+    def outcomes(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Outcomes:
+        """Runs each row of `population` on `trials` training trials, which are new in every `generation`.
+
+        With `same_trials`, all rows meet the same ones, so that their differences are not luck.
+        """
+        population = np.asarray(population)
+        back = owner = np.arange(len(population))
         if same_trials:
             first_seen: dict[bytes, int] = {}
             twins = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(population)]
             distinct, back = np.unique(twins, return_inverse=True)
-            population, owner = population[distinct], np.zeros_like(distinct)[:, None]
-        else:
-            back = np.arange(len(population))
-            owner = back[:, None]
-        trial = np.arange(trials)
-        agent = (generation * trials + trial) % self.agents
-        headers = self._headers(("train", generation), owner, agent, trial, self.progress(generation))
-        return self._fused(population, headers).shaped[back]
+            population, owner = population[distinct], np.zeros_like(distinct)
+
+        def describe(rows: slice, columns: slice) -> tuple[Lives, Owners]:
+            life = np.arange(trials)[columns]
+            agent = (generation * trials + life) % self.agents
+            lives = self._lives(
+                ("train", generation), owner[rows, None], agent, life, progress=self.progress(generation)
+            )
+            return lives, owners_of(self, self.engine, population[rows])
+
+        found = live(self.engine, self.threads, (len(population), trials), describe)
+        measures, by_age = (
+            {name: values[back] for name, values in each.items()} for each in (found.measures, found.by_age)
+        )
+        return Outcomes(found.fitness[back], found.length[back], measures, found.shaped[back], by_age)
 
     def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes:
-        """Trials that training never sees. They depend on the seed and `stream`, not on the agent."""
-        return self._fused(champions, self._test_headers(len(champions), trials, stream))
+        """Runs each champion on `trials` trials that training never sees.
 
-    def record(self, champions: Array, trials: int, names: Sequence[str], stream: str = "test") -> Arrays:
-        """The trials of `test`, tick by tick: arrays of (step, trial, ...), and `running` for which count."""
-        batch = self.batch(champions, trials, stream)
+        They depend only on the seed and on `stream`, so a changed or lesioned agent meets the same ones.
+        """
+        return live(
+            self.engine, self.threads, (len(champions), trials), lambda *piece: self._test(champions, stream, *piece)
+        )
+
+    def live(self, champions: Array, first: int, count: int) -> Outcomes:
+        """One test life for each of `count` agents from number `first` on, as outcomes of (agent, 1).
+
+        `champions` has a row for every agent, or one for all.
+        """
+        shared = len(champions) == 1
+
+        def describe(rows: slice, columns: slice) -> tuple[Lives, Owners]:
+            moved = columns if shared else rows
+            moved = slice(first + moved.start, first + moved.stop)
+            return self._test(champions, "test", *((rows, moved) if shared else (moved, columns)))
+
+        return live(self.engine, self.threads, (1, count) if shared else (count, 1), describe, each_life=True)
+
+    def batch(self, champions: Array, trials: int, stream: str = "test", age: int = 0, first: int = 0) -> Batch:
+        """The trials of `test` from number `first` on, to be stepped by hand. Each is the trial of that `age`."""
+        batch = Batch(
+            self.engine, *self._test(champions, stream, slice(0, len(champions)), slice(first, first + trials))
+        )
+        batch.start(age)
+        return batch
+
+    def record(
+        self, champions: Array, trials: int, names: Sequence[str], stream: str = "test", age: int = 0, first: int = 0
+    ) -> Arrays:
+        """The channels `names` at the end of each step of the trials of `batch`, as (step, trial, ...).
+
+        `running` is added, and says which steps were taken: a trial that has ended keeps its last values.
+        """
+        batch = self.batch(champions, trials, stream, age, first)
         steps: dict[str, list[Array]] = {name: [] for name in (*names, "running")}
         while (running := batch["running"] > 0).any():
-            batch.perceive()
-            batch.act()
-            batch.respond()
+            batch.step()
             for name, values in steps.items():
                 values.append(running if name == "running" else batch[name])
         return {name: np.stack(values) for name, values in steps.items()}
 
-    def batch(self, champions: Array, trials: int, stream: str = "test") -> Batch:
-        """The trials of `test`, at their start, to be stepped by hand."""
-        batch = Batch(self.engine, champions, trials)
-        batch.start(self._test_headers(len(champions), trials, stream), birth=True)
-        return batch
+    def cohort(self, agents: Sequence[int], initial: Array | None = None) -> Cohort:
+        """The agents with these numbers, for a learner to step. `initial` are champions whose lives they continue."""
+        return Cohort(self, self.engine, self.progress, agents, initial)
 
-    def cohort(self, agents: Sequence[int]) -> "Cohort":
-        """Agents whose outputs a learner supplies, tick by tick."""
-        return Cohort(self, agents)
+    def _lives(self, stream: tuple[int | str, ...], owner: Array, agent: Array, life: Array, **more: Any) -> Lives:
+        lifetime = self.lifetime or 1
+        ids = {"owner": owner, "agent": agent if lifetime == 1 else None, "first": life[None] * lifetime}
+        return describe_lives(self.seed, stream, **ids, rehearse=self.control.rehearses, **more)  # type: ignore[arg-type]
 
-    def progress(self, iteration: int) -> float:
-        """How far along its schedules the run is, from 0 to 1."""
-        return min(iteration / (self.settings.schedule_length or self.learner.iterations or 1), 1.0)
-
-    def _headers(
-        self, stream: tuple[int | str, ...], owner: Array, agent: Array, trial: Array, progress: float
-    ) -> Array:
-        ids = {"owner": owner, "agent": agent, "trial": trial}
-        return trial_headers(self.seed, stream, **ids, progress=progress, rehearse=self.control.rehearses)
-
-    def _test_headers(self, champions: int, trials: int, stream: str) -> Array:
-        owner, trial = np.arange(champions)[:, None], np.arange(trials)
-        return self._headers((stream,), owner, owner if champions > 1 else trial % self.agents, trial, 1.0)
-
-    def _fused(self, weights: Array, headers: Array) -> Outcomes:
-        engine = self.engine
-        blocks, places = engine.pack(headers, weights)
-        blocks.objects, cursor = self._objects, np.zeros(1, np.int64)
-
-        def work() -> None:
-            frames = engine.frames(1, blocks.owners.shape[1])
-            engine.advance(blocks, frames, Stage.BIRTH | Stage.TRIAL, self.environment.max_steps, cursor)
-
-        helpers = min(self.threads, len(blocks.owners)) - 1 if self.compiled else 0
-        futures = [_pool(self.threads - 1, os.getpid()).submit(work) for _ in range(helpers)]
-        work()
-        for future in futures:
-            future.result()
-        fitness, shaped, length, *measures = np.moveaxis(unpack(blocks.results, places), -1, 0)
-        if not np.isfinite(shaped).all():
-            raise UserError(
-                "A trial's return is not finite: a weight, feeling, output or reward became NaN or infinite. "
-                "`agentlab check` looks for the part at fault."
-            )
-        return Outcomes(fitness, length, dict(zip(self.assembly.measures, measures, strict=True)), shaped)
+    def _test(self, champions: Array, stream: str, rows: slice, columns: slice) -> tuple[Lives, Owners]:
+        life, chosen, more = np.arange(columns.start, columns.stop), np.asanyarray(champions)[rows], {}
+        if who := identities_of(chosen):
+            owner = agent = who.numbers[:, None]
+            more = {"age": who.ages[:, None], "birth_seed": who.seed}
+        else:
+            owner = np.arange(rows.start, rows.stop)[:, None]
+            agent = owner if len(champions) > 1 else life % self.agents
+        return self._lives((stream,), owner, agent, life, progress=1.0, **more), owners_of(self, self.engine, chosen)
 
 
-class Cohort(Batch):
-    """One lane for each agent, episode after episode. Its `lifetime_rows` are the agents' traits."""
-
-    def __init__(self, lab: Lab, agents: Sequence[int]) -> None:
-        super().__init__(lab.engine, np.zeros((1, lab.wiring.weight_count)), len(agents))
-        self._lab, self.agents = lab, agents
-        self.begin(0, birth=True)
-
-    def begin(self, episode: int, birth: bool = False, progress: float | None = None, shuffle: bool = False) -> None:
-        """With `shuffle`, the episode's number says nothing about its conditions."""
-        lab, agents = self._lab, np.array([self.agents])
-        headers = trial_headers(
-            lab.seed,
-            ("episode",),
-            owner=agents,
-            agent=agents,
-            trial=np.array(episode),
-            progress=lab.progress(episode) if progress is None else progress,
-            shuffle=shuffle or lab.control.rehearses,
-        )
-        self.start(headers, birth)
+def describe_way(way: dict[str, str]) -> str:
+    """One line about an entry of `Lab.ways`."""
+    return f"{way['part']} runs {_WAYS[way['way']]}" + (f": {way['reason']}." if way["reason"] else ".")

@@ -1,8 +1,11 @@
 """A small environment that exercises a part, for parts that name no experiment of their own."""
 
-from agentlab.model.channels import Action, Declaration, Observation, Wiring
-from agentlab.model.parts import Environment, Tick
-from agentlab.ops import floor, uniform
+import numpy as np
+
+from agentlab.model.channels import Action, Declaration, Observation
+from agentlab.model.parts import Environment
+from agentlab.model.ticks import Tick
+from agentlab.model.wiring import Wiring
 
 
 class Bench(Environment):
@@ -18,12 +21,11 @@ class Bench(Environment):
         return [Observation("cue", -1, 1, size=3), Action("answer", -1, 1)]
 
     def present(self, tick: Tick) -> None:
-        for index in range(len(tick.cue)):
-            tick.cue[index] = 2 * uniform(tick) - 1
-        tick.correct = uniform(tick) < 0.2
+        tick.cue = np.random.uniform(-1, 1, 3)
+        tick.correct = np.random.random() < 0.2
 
     def respond(self, tick: Tick) -> None:
-        tick.correct, tick.wrong = floor(4 * uniform(tick) ** 2), floor(4 * uniform(tick) ** 2)
-        tick.confidence = uniform(tick)
+        tick.correct, tick.wrong = np.floor(4 * np.random.random(2) ** 2)
+        tick.confidence = np.random.random()
         tick.reward = 1 - abs(tick.answer - tick.cue[0])
-        tick.terminated = uniform(tick) < 0.02
+        tick.terminated = np.random.random() < 0.02

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.engine.wiring import RESERVED
+from agentlab.engine.wiring import TICK_NAMES
 from agentlab.support.errors import UserError
 from agentlab.support.templating import render
 
@@ -14,7 +14,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
     if (
         not re.fullmatch(r"[a-z](?:[a-z0-9_]{0,40}[a-z0-9])?", name)
         or keyword.iskeyword(name)
-        or name in (*RESERVED, "null", "none", "true", "false")
+        or name in (*TICK_NAMES, "null", "none", "true", "false")
     ):
         raise UserError(f"'{name}' cannot name a plugin. Use a free word in small letters, like my_{kind}.")
     if name in registry().parts[kind] or any(source.startswith(f"{name} (") for source in registry().sources.values()):

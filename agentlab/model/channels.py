@@ -1,58 +1,85 @@
 """What a part can declare: named, bounded values that parts exchange through the tick."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-
-from agentlab.support.errors import UserError
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One number per trial, or `size` of them. Zero at the start of each trial."""
+    """A named value of one trial, which starts the trial at 0.
+
+    Args:
+        name: The part reads and writes it as `tick.NAME`.
+        low: The least value that it takes. `agentlab check` holds the part to it.
+        high: The greatest value that it takes.
+        size: None for one number, a whole number for an array of that length, or (rows, columns) for a table.
+    """
 
     name: str
     low: float = -math.inf
     high: float = math.inf
-    size: int | None = None
+    size: int | tuple[int, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """As NumPy gives it: empty for one number."""
+        return () if self.size is None else tuple(self.size) if isinstance(self.size, Iterable) else (self.size,)
 
     @property
     def rows(self) -> int:
-        return 1 if self.size is None else self.size
+        """How many numbers it holds."""
+        return math.prod(self.shape)
 
     @property
     def labels(self) -> list[str]:
-        if self.size is None:
-            return [self.name]
-        return [f"{self.name}.{index}" for index in range(self.size)]
+        """A name for each number, such as `hidden.7`. A table counts row by row."""
+        return [self.name] if self.size is None else [f"{self.name}.{index}" for index in range(self.rows)]
 
 
 class Signal(Channel):
-    """World state that the environment shows to other parts."""
+    """World state that the environment shows to other parts and to the analysis, but not to the controller."""
 
 
 class Observation(Channel):
-    """A signal that `body=direct` passes to the controller as it is."""
-
-
-class Measure(Channel):
-    """Its value at the end of each test trial is reported; NaN means "does not apply"."""
+    """What the environment shows to the agent. `body=direct` passes it to the controller."""
 
 
 @dataclass(frozen=True)
-class Action(Channel):
-    """Declared and read by the environment, written by the body."""
+class Measure(Channel):
+    """A result of the environment or an affect. Its value at the end of each test trial is reported.
 
-    discrete: bool = False
+    NaN means that it does not apply to that trial. A life's result is the mean over its trials, or with `total=True`
+    their sum.
+    """
+
+    total: bool = False
+
+
+class Action(Channel):
+    """Something that the agent does, from `low` to `high`. The environment declares and reads it; the body writes it."""
+
+
+@dataclass(frozen=True, init=False)
+class Choice(Action):
+    """An action that is one of `options` things. The environment reads it as a whole number from 0 to `options - 1`.
+
+    `body=direct` gives it a motor for each option, and takes the largest. Another body writes the number itself, and
+    the engine rounds it to the nearest option.
+    """
+
+    options: int = 2
+
+    def __init__(self, name: str, options: int) -> None:
+        vars(self).update(name=name, low=0, high=options - 1, size=None, options=options)
 
 
 @dataclass(frozen=True)
 class Sense(Channel):
-    """A controller input.
+    """An input of the controller, which the body writes.
 
-    An `on_off` sense is written whole by `ops.light_up`. If it is the first sense, `dense` looks
-    its sums up instead of multiplying.
+    An `on_off` sense is written whole by `ops.light_up`, which makes `dense` faster on it.
     """
 
     on_off: bool = False
@@ -60,31 +87,40 @@ class Sense(Channel):
 
 @dataclass(frozen=True)
 class Motor(Channel):
-    """A controller output, between 0 and 1."""
+    """An output of the controller, from 0 to 1, which the body reads.
+
+    `rest` is the value at which it does nothing, and at which a lesion holds it. With `choice=True` its elements stand
+    for options of which the largest is taken, so a learner that explores picks one of them.
+    """
 
     low: float = 0.0
     high: float = 1.0
+    rest: float = 0.0
+    choice: bool = False
 
 
 class Feeling(Channel):
-    """What an affect appraises."""
+    """What an affect appraises. It can reach the controller and the reward."""
 
 
 class Unit(Channel):
-    """Controller activity that can be recorded and lesioned."""
+    """Activity inside the controller, such as a hidden layer. Other parts can read it."""
 
 
 class State(Channel):
-    """Private to its part, and lasts one trial."""
+    """A part's own memory within a trial. Other parts cannot read it, but it can be recorded and lesioned."""
 
 
 class Trait(State):
-    """Private to its part, and lasts a lifetime."""
+    """A part's own memory over a life. It is 0 at birth, and keeps its value from one trial to the next."""
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A named block of the controller's flat weight vector; matrices are (to, from)."""
+    """Numbers that the learner searches for, and that the part reads as the array `tick.NAME`.
+
+    `shape` is (length,) or, for a matrix, (to, from).
+    """
 
     name: str
     shape: tuple[int] | tuple[int, int]
@@ -92,9 +128,9 @@ class Weights:
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """A read-only table of numbers, private to its part.
+    """A read-only array of the part's own, which it reads as `tick.NAME`.
 
-    If they are slow to make, give a function of the `device` setting instead.
+    If `values` are slow to make, give a function of the `device` setting instead.
     """
 
     name: str
@@ -104,59 +140,13 @@ class Constant:
 Declaration = Channel | Weights | Constant
 
 
-class Wiring:
-    """The public channels declared so far: environment, body, affects, controller, control."""
-
-    def __init__(self, max_steps: int) -> None:
-        self.max_steps = max_steps
-        self.weights: dict[str, Weights] = {}
-        self.channels: dict[str, Channel] = {}
-        self.owners: dict[str, str] = {}
-        self.felt: list[str] = []  # labels of the feelings that reach the controller
-
-    def add(self, channel: Channel, owner: str) -> None:
-        if channel.name in self.channels:
-            raise UserError(
-                f"{self.owners[channel.name]} and {owner} both declare the channel "
-                f"'{channel.name}'. Rename one, or use only one of the two parts."
-            )
-        self.channels[channel.name] = channel
-        self.owners[channel.name] = owner
-
-    def __getitem__(self, name: str) -> Channel:
-        return self.channels[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.channels
-
-    def of(self, kind: type[Channel]) -> Iterator[Channel]:
-        return (channel for channel in self.channels.values() if type(channel) is kind)
-
-    def labels(self, kind: type[Channel]) -> list[str]:
-        return [label for channel in self.of(kind) for label in channel.labels]
-
-    @property
-    def inputs(self) -> list[str]:
-        return self.labels(Sense) + self.felt
-
-    @property
-    def outputs(self) -> list[str]:
-        return self.labels(Motor)
-
-    @property
-    def weight_count(self) -> int:
-        return count_weights(self.weights.values())
-
-    def split(self, vectors: Any) -> dict[str, Any]:
-        """Views of the named blocks along the last axis of an array or tensor."""
-        return split_weights(self.weights.values(), vectors)
-
-
 def count_weights(layout: Iterable[Weights]) -> int:
+    """How many numbers these blocks hold together."""
     return sum(math.prod(block.shape) for block in layout)
 
 
 def split_weights(layout: Iterable[Weights], vectors: Any) -> dict[str, Any]:
+    """Cuts the last axis of an array or tensor into the blocks of `layout`. Returns a view of each, by name."""
     blocks, start = {}, 0
     for block in layout:
         end = start + math.prod(block.shape)

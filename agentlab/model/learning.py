@@ -1,13 +1,76 @@
 """The interface of whatever improves weights."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Protocol
 
-from agentlab.model.parts import Part
+import numpy as np
+
+from agentlab.model.parts import Controller, Environment, Part
+from agentlab.model.protocols import Outcomes, Trials
+from agentlab.model.wiring import Wiring
 from agentlab.support.arrays import Array, Arrays
 
-if TYPE_CHECKING:
-    from agentlab.experiment.lab import Lab
+
+class Lanes(Trials, Protocol):
+    """Agents that a learner steps itself. The methods are those of `Cohort`."""
+
+    agents: Sequence[int]
+
+    def begin(
+        self,
+        episode: int | Array,
+        birth: bool = False,
+        progress: float | None = None,
+        shuffle: bool = False,
+        *,
+        which: Array | None = None,
+    ) -> None: ...
+
+    def use(self, weights: Array) -> None: ...
+
+    def champions(self, weights: Array) -> Array: ...
+
+    def state(self) -> Arrays: ...
+
+    def lives(self) -> Arrays: ...
+
+    def restore(self, state: Arrays) -> None: ...
+
+
+class Evaluator(Protocol):
+    """What a learner gets of the experiment. The methods are those of `Lab`."""
+
+    wiring: Wiring
+    environment: Environment
+    controller: Controller
+    seed: int
+    agents: int
+    threads: int
+    device: str
+    lifetime: int | None
+
+    @property
+    def origin(self) -> Array: ...
+
+    @property
+    def testing(self) -> "Evaluator": ...
+
+    def rng(self, *key: int | str) -> np.random.Generator: ...
+
+    def progress(self, iteration: int) -> float: ...
+
+    def evaluate(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array: ...
+
+    def returns(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array: ...
+
+    def outcomes(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Outcomes: ...
+
+    def evolved(self, weights: Array) -> dict[str, float]: ...
+
+    def live(self, champions: Array, first: int, count: int) -> Outcomes: ...
+
+    def cohort(self, agents: Sequence[int], initial: Array | None = None) -> Lanes: ...
 
 
 class Training(ABC):
@@ -15,49 +78,72 @@ class Training(ABC):
 
     @abstractmethod
     def step(self, index: int) -> dict[str, float]:
-        """Do one generation or episode. Returns its metrics, `best` and `mean` first."""
+        """Do generation or episode number `index`, counted from 0. Returns its metrics, `best` and `mean` first."""
 
     @abstractmethod
     def state(self) -> Arrays:
-        """Everything that `restore` needs, as plain arrays."""
+        """Everything that `restore` needs, as plain arrays. It is called for each checkpoint."""
 
     @abstractmethod
     def restore(self, state: Arrays) -> None:
-        """Continue from what `state` returned."""
+        """Continue from what `state` returned. It is called right after `Learner.start`, when a run is resumed."""
 
     @abstractmethod
     def champions(self) -> Array:
-        """The weights to test: one row, or one for each agent of a cohort."""
+        """The weights to test, as (champion, weight): one row, or what `Cohort.champions` gives."""
 
     def population(self) -> Array:
-        """The weights that `init=` hands to another run, best first."""
+        """The rows of weights that `init=` hands to another run, best first."""
         return self.champions()
 
     def history(self) -> Arrays:
         """Arrays of (episode, agent) to keep for the report."""
         return {}
 
+    def outcomes(self) -> Outcomes | None:
+        """The champions' test, if the steps were that test already."""
+        return None
+
 
 class Learner(Part):
+    """Improves the weights. Its fields are its settings, and `start` returns the `Training` that does the work."""
+
     kind = "learner"
-    # What one step is called. The field of that name plus "s" says how many there are.
+    # What one step is called. Unless `length` is overridden, the field of that name plus "s" says how many there are.
     unit: ClassVar[str] = "generation"
+    # False for a learner that leaves the weights as they are, and so has no learning curve.
+    searches: ClassVar[bool] = True
+    # True for a learner that gives each of the `agents` weights of its own, and steps them in a `Cohort`. It cannot
+    # search for the settings that `evolve=` names.
+    trains_each_agent: ClassVar[bool] = False
+    # What `scale_inputs` is, unless the config says.
+    scales_inputs: ClassVar[bool] = False
 
     @property
-    def iterations(self) -> int:
-        return int(getattr(self, f"{self.unit}s"))
+    def length_key(self) -> str | None:
+        """The setting that makes the run longer, if there is one."""
+        return f"{self.unit}s"
+
+    @property
+    def side_by_side(self) -> int:
+        """How many trials of one row of weights it runs at once. Few trials get a narrower kernel."""
+        return 16
+
+    def length(self, lab: Evaluator) -> int:
+        """How many times `Training.step` is called."""
+        return int(getattr(self, str(self.length_key)))
 
     def only_testing(self) -> dict[str, int]:
         """The settings under which it leaves the weights from `init` as they are."""
-        return {f"{self.unit}s": 0}
+        return {self.length_key: 0} if self.length_key else {}
 
-    def check(self, lab: "Lab") -> None:
-        """Raise `UserError` if this learner cannot work on the experiment."""
+    def check(self, lab: Evaluator) -> None:
+        """Raise `UserError` if this learner cannot work on the experiment. It is called before any work."""
 
-    def memory(self, lab: "Lab") -> int:
+    def memory(self, lab: Evaluator) -> int:
         """Roughly the bytes that training takes, so that an impossible size is refused at once."""
         return 0
 
     @abstractmethod
-    def start(self, lab: "Lab", initial: Array | None) -> Training:
-        """Begin from scratch, or from rows of weights."""
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
+        """Begin from scratch, or from the rows of weights that `init=` gives, best first."""

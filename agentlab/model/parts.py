@@ -1,23 +1,24 @@
 """The interfaces whose methods run inside the loop.
 
-A method that takes a `tick` is written for one agent, as arithmetic plus `agentlab.ops`. The
-engine runs it on many trials side by side, compiled or not.
+A method that takes a `tick` is ordinary Python about one trial. The engine compiles it where it can.
 """
 
+import linecache
+import sys
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agentlab.model.channels import Declaration, Wiring
+from agentlab.model.canvas import Canvas
+from agentlab.model.channels import Declaration
+from agentlab.model.protocols import Tester
+from agentlab.model.ticks import Tick
+from agentlab.model.wiring import Wiring
 from agentlab.support.arrays import Array, Arrays
 
-if TYPE_CHECKING:
-    from agentlab.experiment.lab import Lab
-
-# Its attributes are the channels, known only once the parts are put together.
-Tick = Any
+# The arrays that `Environment.episode_statistics` gets, besides `running`.
 TRACE = ("feelings_before", "feelings", "outputs", "reward")
 
 
@@ -28,31 +29,45 @@ class Settings(BaseModel):
 
 
 class Part(Settings):
-    """Something a plugin offers as the config option `<kind>=<option>`."""
+    """Something a plugin offers as the config option `<kind>=<option>`. Its fields are its config keys."""
 
     kind: ClassVar[str]
     option: ClassVar[str]
     # Overrides of a small experiment in which `agentlab check` can try the part, if it needs one.
     example: ClassVar[Sequence[str]] = ()
-
     # For a key that was added after a run folder was written: the value that gives that run's behaviour.
     earlier_defaults: ClassVar[dict[str, Any]] = {}
 
     @classmethod
     def title(cls) -> str:
+        """How it is typed on the command line, such as `affect=pride`."""
         return f"{cls.kind}={cls.option}"
+
+    def relies_on(self) -> Sequence[object]:
+        """Classes or functions that decide what the part does, but that its methods do not name.
+
+        A run records a fingerprint of their code with that of the part's own.
+        """
+        return ()
 
 
 class LoopPart(Part):
-    # False for a part that calls ordinary Python libraries; it then runs on NumPy.
+    """What the environment, body, affects, controller and control have in common."""
+
+    # False has Python run the part without a notice, for one that is known to call other libraries.
     compiles: ClassVar[bool] = True
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # The source is read now, because the file may be edited while a sweep is still starting jobs.
+        linecache.getlines(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+
     def needs(self) -> Sequence[str]:
-        """Channels of other parts without which this one is refused."""
+        """The names of earlier parts' channels that this one reads. Without them the experiment is refused."""
         return ()
 
     def channels(self, wiring: Wiring) -> Sequence[Declaration]:
-        """What this part owns."""
+        """The channels, weights and constants that this part owns. `wiring` has those of the parts before it."""
         return ()
 
     def keep(self, device: str) -> Arrays:
@@ -63,17 +78,24 @@ class LoopPart(Part):
         """Receive what `keep` returned in an earlier run, whose settings may have been different."""
 
     def birth(self, tick: Tick) -> None:
-        """Set traits, once per agent."""
+        """Set the traits that do not start at 0. It is called once in a life, before its first `reset`."""
 
     def reset(self, tick: Tick) -> None:
-        """Set whatever does not start a trial at zero."""
+        """Set the channels that do not start at 0. It is called at the start of each trial."""
+
+    def learn(self, tick: Tick) -> None:
+        """Change traits in the light of a step. It is called at the end of each, when the reward is known.
+
+        `tick.terminated` and `tick.truncated` say whether this step ends the trial. The senses are still those on which
+        the agent acted.
+        """
 
 
 class Environment(LoopPart):
     """The world's state and rules.
 
-    It reports outcomes in `correct` and `wrong` (counts), `confidence` and `reward`, and ends a
-    trial with `terminated` or `truncated`.
+    It declares `Observation`, `Action`, `Choice`, `Signal` and `Measure` channels. It reports outcomes in
+    `tick.correct`, `tick.wrong`, `tick.confidence` and `tick.reward`, and ends a trial with `tick.terminated`.
     """
 
     kind = "environment"
@@ -84,71 +106,88 @@ class Environment(LoopPart):
         """After this many steps the engine truncates a trial."""
 
     def present(self, tick: Tick) -> None:
-        """Report an outcome that comes before the agent acts."""
+        """Show the agent something, or report an outcome. It is called in each step, before the body senses."""
 
     @abstractmethod
     def respond(self, tick: Tick) -> None:
-        """Apply the actions and report their outcome."""
+        """Apply the actions and report their outcome. It is called in each step, after the body has acted."""
+
+    def draw(self, tick: Tick, canvas: Canvas) -> None:
+        """Draw the world as it is at the end of a step, for `agentlab replay`. Python runs it, and it only reads."""
 
     def episode_statistics(self, wiring: Wiring, trace: Arrays) -> Arrays:
-        """Numbers per agent to keep for a training episode, from the (step, agent) arrays of `TRACE`."""
+        """Numbers to keep of a DDPG training episode, each as (agent,). They end up in the run's `history`.
+
+        `trace` has the arrays that `TRACE` names, as (step, agent, ...), and `running`, which says which steps count.
+        """
         return {}
 
-    def assess(self, lab: "Lab", champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
-        """Further results of the test phase: numbers to report, and arrays to keep."""
+    def assess(self, lab: Tester, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
+        """Further results, worked out once after the test: numbers for `result.json`, and arrays for `test.npz`.
+
+        `lab` is the experiment under the test's conditions, `champions` is (champion, weight), and `history` has what
+        `episode_statistics` returned, as (episode, agent).
+        """
         return {}, {}
 
 
 class Body(LoopPart):
-    """Turns the world into senses, and motors into the environment's actions."""
+    """Turns the world into `Sense` channels, and `Motor` channels into the environment's actions."""
 
     kind = "body"
 
     def sense(self, tick: Tick) -> None:
-        """Write the senses."""
+        """Write the senses. It is called in each step, before the controller acts."""
 
     @abstractmethod
     def actuate(self, tick: Tick) -> None:
-        """Read the motors and write the actions."""
+        """Read the motors and write the actions. It is called in each step, after the controller has acted."""
 
 
 class Affect(LoopPart):
-    """Turns outcomes into named feelings."""
+    """Turns outcomes into `Feeling` channels, which can reach the controller and the reward."""
 
     kind = "affect"
     # True for an affect that reads other affects' feelings, and so comes after them.
     derived: ClassVar[bool] = False
 
     to_input: bool | list[str] = Field(True, description="feelings the controller sees: all, none or a list")
-    reward_weight: float | dict[str, float] = Field(
-        0.0, description="weight in the reward of a feeling's change, for all or by name"
+    reward_weight: float | dict[str, float] = Field(0.0, description="of the feelings in the reward: all, or by name")
+    reward_on: Literal["change", "level"] = Field(
+        "change", description="reward a feeling's change across the world's response, or its level after it"
     )
 
     @abstractmethod
     def appraise(self, tick: Tick) -> None:
-        """Update the feelings after `present` (`tick.acted` is 0) and after `respond` (1)."""
+        """Update the feelings from the latest outcome.
+
+        It is called after the environment's `respond`, with `tick.acted` at 1. If the environment has a `present`, it
+        is also called after that, with `tick.acted` at 0.
+        """
 
     def attend(self, tick: Tick) -> None:
-        """Update the feelings once the body has sensed, before the controller acts."""
+        """Update the feelings from the senses. It is called in each step, just before the controller acts."""
 
 
 class Layer(NamedTuple):
+    """One layer of a network: the names of its matrix and its bias among the `Weights`, and its activation."""
+
     weights: str
     bias: str
     activation: Literal["relu", "logistic", "tanh", "identity"]
 
 
 class Controller(LoopPart):
-    """Turns `tick.inputs` into `tick.outputs`, from the `Weights` it declares."""
+    """Turns `tick.inputs` into `tick.outputs`. It may declare `Weights`, and `Unit` channels for its activity."""
 
     kind = "controller"
 
     @abstractmethod
     def act(self, tick: Tick) -> None:
-        """Write the outputs, each between 0 and 1."""
+        """Write the outputs, each from 0 to 1. It is called once in each step."""
 
     def layers(self) -> Sequence[Layer] | None:
-        """The same function as a stack of layers, if it is one. Gradient learners need it."""
+        """The same function as a stack of layers, if it is one. DDPG needs it."""
         return None
 
 
@@ -156,20 +195,19 @@ class Control(LoopPart):
     """Stands between the controller and the rest, so that an experiment can cut either link."""
 
     kind = "control"
-    # True to have an unrelated trial of the same agent run before each trial.
+    # True to have an unscored trial of the same agent run before each trial. Only the control remembers it.
     rehearses: ClassVar[bool] = False
     # True for the one control that cuts nothing. Reports compare the others with it.
     intact: ClassVar[bool] = False
 
     def witness(self, tick: Tick) -> None:
-        """See each outcome, as an affect does."""
+        """See each outcome. It is called after the affects' `appraise`."""
 
     def relay(self, tick: Tick) -> None:
-        """Write `tick.felt`, the controller's view of the feelings."""
+        """Write `tick.felt`, the controller's view of the feelings. `tick.routes` are their places in `feelings`."""
         for index in range(len(tick.felt)):
-            tick.felt[index] = tick.feelings[int(tick.routes[index])]
+            tick.felt[index] = tick.feelings[tick.routes[index]]
 
     def drive(self, tick: Tick) -> None:
-        """Write the motors from the controller's outputs."""
-        for index in range(len(tick.motors)):
-            tick.motors[index] = tick.outputs[index]
+        """Write `tick.motors` from the controller's `tick.outputs`."""
+        tick.motors = tick.outputs

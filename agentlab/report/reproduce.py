@@ -59,12 +59,12 @@ def estimate_seconds(folder: Path) -> float:
     total = 0.0
     for run in open_runs(folder):
         kind, lab = identity(run.config), run.lab
-        if kind not in pace and lab.learner.iterations:
+        if kind not in pace and lab.iterations:
             lab.prepare()  # compiling is not part of the pace
             training, began, steps = lab.learner.start(lab, None), time.monotonic(), 0
-            while steps < lab.learner.iterations and time.monotonic() - began < _SAMPLE_SECONDS:
+            while steps < lab.iterations and time.monotonic() - began < _SAMPLE_SECONDS:
                 training.step(steps)
                 steps += 1
             pace[kind] = (time.monotonic() - began) / steps
-        total += pace.get(kind, 0) * lab.learner.iterations
+        total += pace.get(kind, 0) * lab.iterations
     return total

@@ -8,7 +8,8 @@ import numpy as np
 
 from agentlab.engine.lesions import lesion_targets
 from agentlab.experiment.lab import Lab
-from agentlab.model.channels import State, Trait, Unit, Wiring
+from agentlab.model.channels import State, Trait, Unit
+from agentlab.model.wiring import Wiring
 from agentlab.runs.folder import Run
 from agentlab.runs.provenance import survey
 from agentlab.runs.samples import rewards_feelings

@@ -10,10 +10,11 @@ from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
 from agentlab.config.fields import as_path
+from agentlab.config.quoting import key_of
 from agentlab.config.recomposing import Recomposer
 from agentlab.config.schema import Config
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.weights import initial_weights
+from agentlab.experiment.weights import adopt, initial_weights
 from agentlab.runs.continuity import going_on, inherited, refuse_edited_config
 from agentlab.runs.folder import claim, exclusive, write_config, write_provenance, write_recipe, write_result
 from agentlab.runs.job import execute
@@ -27,7 +28,7 @@ from agentlab.support.notices import listening
 
 def vet(recipe: Recipe) -> Lab:
     """Refuse a bad config before it has a folder, and tidy a good one's types."""
-    lab = Lab(recipe.config, kept=inherited(recipe.config))
+    lab = adopt(Lab(recipe.config, kept=inherited(recipe.config)), set(map(key_of, recipe.overrides)))
     lab.check()
     initial_weights(lab)
     build_tracker(recipe.config.get("tracker"))
@@ -112,7 +113,7 @@ def _stored(run: Run) -> Config:
 
 
 def _length_key(run: Run) -> str:
-    return f"{run.lab.learner.unit}s"
+    return run.lab.learner.length_key or ""
 
 
 def _overridden(run: Run, overrides: Sequence[str], recomposer: Recomposer) -> Config:

@@ -4,6 +4,8 @@ defaults:
   - override /learner: steady_ga
 
 environment:
+  danger_early: 0.5
+  danger_late: 0.5
   lost_steps_count_as_time: false
   reward_stair: 100
   end_margin: 0

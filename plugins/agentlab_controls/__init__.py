@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from agentlab import Control, Declaration, Part, State, Tick, Trait, Wiring, hookimpl
-from agentlab.ops import step_index, where
 
 
 class Intact(Control):
@@ -21,8 +20,7 @@ class ConstantFeeling(Control):
     value: float = 0.5
 
     def relay(self, tick: Tick) -> None:
-        for index in range(len(tick.felt)):
-            tick.felt[index] = self.value
+        tick.felt[:] = self.value
 
 
 class BareOutcome(Control):
@@ -40,11 +38,11 @@ class BareOutcome(Control):
 
     def witness(self, tick: Tick) -> None:
         events = tick.correct + tick.wrong
-        tick.accuracy = where(events > 0, tick.correct / events, tick.accuracy)
+        if events > 0:
+            tick.accuracy = tick.correct / events
 
     def relay(self, tick: Tick) -> None:
-        for index in range(len(tick.felt)):
-            tick.felt[index] = tick.accuracy
+        tick.felt[:] = tick.accuracy
 
 
 class Yoked(Control):
@@ -54,19 +52,20 @@ class Yoked(Control):
     rehearses = True
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        tape = Trait("tape", size=(wiring.max_steps + 1) * len(wiring.felt))
+        tape = Trait("tape", size=(wiring.max_steps + 1, len(wiring.felt)))
         return [tape, Trait("steps_taped"), State("steps_to_play")]
 
     def reset(self, tick: Tick) -> None:
         tick.steps_to_play = tick.steps_taped
 
     def relay(self, tick: Tick) -> None:
-        for index in range(len(tick.felt)):
-            own, place = tick.feelings[int(tick.routes[index])], step_index(tick) * len(tick.felt) + index
-            played = where(tick.step < tick.steps_to_play, tick.tape[place], tick.felt[index])
-            tick.felt[index] = where(tick.rehearsal > 0, own, played)
-            tick.tape[place] = own
-        tick.steps_taped = where(tick.running > 0, tick.step + 1, tick.steps_taped)
+        own = tick.feelings[tick.routes]
+        if tick.rehearsal:
+            tick.felt = own
+        elif tick.step < tick.steps_to_play:  # past the tape's end, the last feelings stay
+            tick.felt = tick.tape[tick.step]
+        tick.tape[tick.step] = own
+        tick.steps_taped = tick.step + 1
 
 
 class Disconnected(Control):
@@ -77,8 +76,7 @@ class Disconnected(Control):
     value: float = Field(0.5, ge=0, le=1)
 
     def drive(self, tick: Tick) -> None:
-        for index in range(len(tick.motors)):
-            tick.motors[index] = self.value
+        tick.motors[:] = self.value
 
 
 @hookimpl

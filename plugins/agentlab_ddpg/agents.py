@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentlab import Array, Arrays, Lab
+from agentlab import Array, Arrays, Evaluator
 from agentlab_ddpg.compiled import Compiled
 from agentlab_ddpg.plan import Runner
 from agentlab_ddpg.settings import Ddpg
@@ -30,7 +30,7 @@ class Agents(NamedTuple):
 class Networks:
     """The actor's and the critic's arithmetic: in torch on a `device`, or without one as compiled code."""
 
-    def __init__(self, settings: Ddpg, lab: Lab, device: "torch.device | None") -> None:
+    def __init__(self, settings: Ddpg, lab: Evaluator, device: "torch.device | None") -> None:
         plans = plan_action(lab), plan_update(settings, lab)
         self._plans: Compiled | Batched
         if device is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agentlab import TRACE, Array, Arrays, Cohort, Lab
+from agentlab import TRACE, Array, Arrays, Evaluator, Lanes
 from agentlab_ddpg.agents import Agents
 from agentlab_ddpg.settings import Ddpg
 
@@ -37,7 +37,7 @@ def _draws(settings: Ddpg, rngs: Sequence[np.random.Generator], own: Arrays, max
         yield from map(_Draws, *(values.swapaxes(0, 1) for values in (kicks, first_row + stored % capacity, sampled)))
 
 
-def play(settings: Ddpg, lab: Lab, cohort: Cohort, agents: Agents, own: Arrays, episode: int) -> Arrays:
+def play(settings: Ddpg, lab: Evaluator, cohort: Lanes, agents: Agents, own: Arrays, episode: int) -> Arrays:
     """Changes `own`, the group's rows of the training state, in place. Returns numbers for each agent."""
     draws = _draws(
         settings, [lab.rng("ddpg", agent, episode) for agent in cohort.agents], own, lab.environment.max_steps
@@ -46,32 +46,30 @@ def play(settings: Ddpg, lab: Lab, cohort: Cohort, agents: Agents, own: Arrays, 
     trace: dict[str, list[Array]] = {name: [] for name in TRACE}
     running, losses = [], []
 
-    cohort["lifetime_rows"] = own["traits"]
     cohort.begin(episode)
     cohort.perceive()
-    states, live = cohort["inputs"], cohort["running"] > 0
+    states, live = cohort["tick.inputs"], cohort["running"] > 0
     while count := np.count_nonzero(live):
         draw, rows = next(draws), live if count < len(live) else slice(None)  # a slice is much quicker
         noise[rows] += (draw.kick - settings.noise_theta * settings.noise_dt * noise)[rows]
-        cohort["outputs"] = np.minimum(np.maximum(agents.act(states, live) + noise, 0), 1)
+        cohort["tick.outputs"] = np.minimum(np.maximum(agents.act(states, live) + noise, 0), 1)
         cohort.respond()
         for name, values in trace.items():
-            values.append(cohort[name])
+            values.append(cohort[f"tick.{name}"])
 
         # A truncated trial would have gone on, so its last step still looks ahead.
         outcome = trace["outputs"][-1], trace["reward"][-1][:, None], 1 - cohort["terminated"][:, None]
         cohort.perceive()
-        following = cohort["inputs"]
+        following = cohort["tick.inputs"]
         replay[draw.written_row[rows]] = np.concatenate([states, *outcome, following], axis=1)[rows]
         own["stored"] += live
         losses.append(agents.update(replay.take(draw.sampled_rows, axis=0), live))
         running.append(live)
         states, live = following, cohort["running"] > 0
-        if np.count_nonzero(live) < count:
-            ended = running[-1] & ~live
-            own["traits"][ended] = cohort["lifetime_rows"][ended]
 
     stacked = {name: np.array(values) for name, values in (trace | {"running": running}).items()}
     # In order, since NumPy's sum would round differently for a group of one.
     loss = np.where(stacked["running"], losses, 0).cumsum(0)[-1] / stacked["running"].sum(0)
-    return {"reward": cohort["shaped"], "critic_loss": loss} | lab.environment.episode_statistics(lab.wiring, stacked)
+    return {"reward": cohort["tick.shaped"], "critic_loss": loss} | lab.environment.episode_statistics(
+        lab.wiring, stacked
+    )

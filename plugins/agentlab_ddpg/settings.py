@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agentlab import Action, Array, Lab, Layer, Learner, Training, UserError, Weights, count_weights
+from agentlab import Array, Choice, Evaluator, Layer, Learner, Training, UserError, Weights, count_weights
 
 Widths = list[Annotated[int, Field(ge=1, le=4096)]]
 
@@ -16,6 +16,7 @@ class Ddpg(Learner):
 
     option = "ddpg"
     unit = "episode"
+    trains_each_agent = True
     example = ("environment=_bench", "agents=2")
 
     episodes: int = Field(100, ge=0, le=10_000_000)
@@ -33,19 +34,19 @@ class Ddpg(Learner):
     noise_sigma: float = Field(0.2, ge=0)
     noise_dt: float = Field(0.01, gt=0)
 
-    def check(self, lab: Lab) -> None:
+    def check(self, lab: Evaluator) -> None:
         layers = lab.controller.layers()
         if not layers or {name for layer in layers for name in layer[:2]} != lab.wiring.weights.keys():
             raise UserError(
                 f"learner=ddpg cannot train {lab.controller.title()}: it replays single steps out of order, so its "
                 "actor must be a stack of layers with no memory. Use controller=ann (arch=ann), or learner=es."
             )
-        if discrete := [act.name for act in lab.wiring.of(Action) if isinstance(act, Action) and act.discrete]:
+        if discrete := [choice.name for choice in lab.wiring.of(Choice)]:
             raise UserError(
-                f"learner=ddpg needs continuous actions, and {', '.join(discrete)} is discrete. Use learner=es."
+                f"learner=ddpg needs continuous actions, and {', '.join(discrete)} is a choice. Use learner=es."
             )
 
-    def critic(self, lab: Lab) -> tuple[list[Weights], dict[str, list[Layer]]]:
+    def critic(self, lab: Evaluator) -> tuple[list[Weights], dict[str, list[Layer]]]:
         """The critic's weight blocks, and its three stacks of layers."""
         state, action = [len(lab.wiring.inputs), *self.state_widths], [len(lab.wiring.outputs), *self.action_widths]
         sizes = {"state": state, "action": action, "joint": [state[-1] + action[-1], *self.joint_widths, 1]}
@@ -58,19 +59,19 @@ class Ddpg(Learner):
         stacks["joint"][-1] = stacks["joint"][-1]._replace(activation="identity")
         return blocks, stacks
 
-    def replay_shape(self, lab: Lab) -> tuple[int, int, int]:
+    def replay_shape(self, lab: Evaluator) -> tuple[int, int, int]:
         """For each agent, rows of state, action, reward, whether the trial goes on, and next state."""
         columns = 2 * len(lab.wiring.inputs) + len(lab.wiring.outputs) + 2
         return lab.agents, min(self.replay, self.episodes * lab.environment.max_steps), columns
 
-    def memory(self, lab: Lab) -> int:
+    def memory(self, lab: Evaluator) -> int:
         blocks = [*lab.wiring.weights.values(), *self.critic(lab)[0]]
         weights, units = count_weights(blocks), count_weights(block for block in blocks if len(block.shape) == 1)
         # A thread holds one agent's activations, and which rows up to 32 agents will sample in their next 32 steps.
         passes = self.batch * (20 * units + 24 * 32 * min(lab.agents, 32)) * min(lab.threads, lab.agents)
         return 4 * math.prod(self.replay_shape(lab)) + lab.agents * (20 * weights + 100 * self.episodes) + passes
 
-    def start(self, lab: Lab, initial: Array | None) -> Training:
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
         from agentlab_ddpg.training import CohortTraining
 
         return CohortTraining(self, lab, initial)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab import Array, Arrays, Lab, Training, Weights, count_weights, split_weights, torch_device
+from agentlab import Array, Arrays, Champions, Evaluator, Training, Weights, count_weights, split_weights, torch_device
 from agentlab_ddpg.agents import Networks
 from agentlab_ddpg.episode import play
 from agentlab_ddpg.settings import Ddpg
@@ -21,7 +21,7 @@ _SMALLEST_GROUP, _LARGEST_GROUP, _GROUPS_WANTED = 8, 32, 4
 _HISTORY = "history."
 
 
-def _glorot(lab: Lab, name: str, layout: Sequence[Weights], ranges: dict[str, float]) -> Array:
+def _glorot(lab: Evaluator, name: str, layout: Sequence[Weights], ranges: dict[str, float]) -> Array:
     """Uniform weights and zero biases, each agent's from a stream of its own."""
     limits = np.zeros(count_weights(layout), np.float32)
     for block, values in split_weights(layout, limits).items():
@@ -40,22 +40,21 @@ def _accelerator(name: str) -> "torch.device | None":
 class CohortTraining(Training):
     """A step is one episode of every agent. `initial` holds the first actors: one for each agent, or one for all."""
 
-    def __init__(self, settings: Ddpg, lab: Lab, initial: Array | None) -> None:
-        self.settings, self.lab, device = settings, lab, _accelerator(lab.settings.device)
+    def __init__(self, settings: Ddpg, lab: Evaluator, initial: Array | None) -> None:
+        self.settings, self.lab, device = settings, lab, _accelerator(lab.device)
         self.networks = Networks(settings, lab, device)
         size = lab.agents if device else min(max(-(-lab.agents // _GROUPS_WANTED), _SMALLEST_GROUP), _LARGEST_GROUP)
         self.groups = [slice(first, first + size) for first in range(0, lab.agents, size)]
-        self.cohorts = [lab.cohort(range(lab.agents)[group]) for group in self.groups]
+        self.cohorts = [lab.cohort(range(lab.agents)[group], initial) for group in self.groups]
 
         last = {(lab.controller.layers() or ())[-1].weights: settings.last_layer_range}
         actors = _glorot(lab, "actor", list(lab.wiring.weights.values()), last)
         if initial is not None:
-            actors[:] = initial if len(initial) == lab.agents else initial[0]
+            actors[:] = initial
         self.arrays: Arrays = {
             "noise": np.zeros((lab.agents, len(lab.wiring.outputs))),
             "replay": np.zeros(settings.replay_shape(lab), np.float32),
             "stored": np.zeros(lab.agents, np.int64),
-            "traits": np.concatenate([cohort["lifetime_rows"] for cohort in self.cohorts]),
         }
         for name, weights in {"actor": actors, "critic": _glorot(lab, "critic", settings.critic(lab)[0], {})}.items():
             self.arrays |= {f"{name}.weights": weights, f"{name}.target": weights.copy()}
@@ -85,15 +84,26 @@ class CohortTraining(Training):
 
     def state(self) -> Arrays:
         filled = self.arrays["replay"][:, : self.arrays["stored"].max()]
-        return self.arrays | {"replay": filled} | {_HISTORY + name: values for name, values in self.history().items()}
+        each = [cohort.lives() for cohort in self.cohorts]
+        lives = {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+        return (
+            self.arrays
+            | lives
+            | {"replay": filled}
+            | {_HISTORY + name: values for name, values in self.history().items()}
+        )
 
     def restore(self, state: Arrays) -> None:
         for name, values in self.arrays.items():
             values[tuple(map(slice, state[name].shape))] = state[name]  # a longer run has a longer replay
+        for cohort, group in zip(self.cohorts, self.groups, strict=True):
+            # A checkpoint of format 1 holds only the traits.
+            cohort.restore({name: state[name][group] if name in state else own for name, own in cohort.lives().items()})
         self.episodes = {name.removeprefix(_HISTORY): list(state[name]) for name in state if name.startswith(_HISTORY)}
 
     def champions(self) -> Array:
-        return self.arrays["actor.weights"]
+        pairs = zip(self.cohorts, self.groups, strict=True)
+        return Champions.joined([cohort.champions(self.arrays["actor.weights"][group]) for cohort, group in pairs])
 
     def history(self) -> Arrays:
         return {name: np.stack(values) for name, values in self.episodes.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from agentlab import Lab, Weights, count_weights
+from agentlab import Evaluator, Weights, count_weights
 from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack, Values
 from agentlab_ddpg.settings import Ddpg
 
@@ -20,14 +20,14 @@ def _blocks(space: str, layout: Collection[Weights]) -> dict[str, Matrix]:
     return Matrix(space, 0, count_weights(layout), 1, 1).blocks(layout)
 
 
-def _actor(plan: Plan, lab: Lab, field: str) -> Stack:
+def _actor(plan: Plan, lab: Evaluator, field: str) -> Stack:
     return Stack(plan, lab.controller.layers() or (), _blocks(f"actor.{field}", lab.wiring.weights.values()))
 
 
 class Critic:
     """Adds the critic's passes to a plan. `field` chooses between its `weights` and its `target`."""
 
-    def __init__(self, plan: Plan, settings: Ddpg, lab: Lab, field: str) -> None:
+    def __init__(self, plan: Plan, settings: Ddpg, lab: Evaluator, field: str) -> None:
         self._plan, (self.layout, stacks) = plan, settings.critic(lab)
         blocks = _blocks(f"critic.{field}", self.layout)
         self.state, self.action, self.joint = (Stack(plan, stacks[name], blocks) for name in Passed._fields)
@@ -57,7 +57,7 @@ class Critic:
         return self.action.below(self.action.backward(passed.action, branch, None), passed.action[0])
 
 
-def plan_action(lab: Lab) -> Plan:
+def plan_action(lab: Evaluator) -> Plan:
     """Given a state, the result is the actor's outputs."""
     plan = Plan()
     state = plan.matrix(len(lab.wiring.inputs), 1, "given")
@@ -65,7 +65,7 @@ def plan_action(lab: Lab) -> Plan:
     return plan
 
 
-def plan_update(settings: Ddpg, lab: Lab) -> Plan:
+def plan_update(settings: Ddpg, lab: Evaluator) -> Plan:
     """Given rows of the replay, the result is the sum of squares of the critic's loss's gradient in its values."""
     plan, samples, inputs, outputs = Plan(), settings.batch, len(lab.wiring.inputs), len(lab.wiring.outputs)
     given = plan.matrix(samples, settings.replay_shape(lab)[2], "given")

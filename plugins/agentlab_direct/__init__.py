@@ -2,49 +2,74 @@
 
 import math
 
-from agentlab import (
-    Action,
-    Body,
-    Constant,
-    Declaration,
-    Motor,
-    Observation,
-    Part,
-    Sense,
-    Tick,
-    UserError,
-    Wiring,
-    hookimpl,
-)
+import numpy as np
+from pydantic import Field
+
+from agentlab import Action, Body, Choice, Constant, Declaration, Motor, Observation, Sense, Tick, UserError, Wiring
+
+# Beyond this size an input would saturate a network, and beyond the second a bound only says that there is none.
+_LARGEST_AS_IT_IS, _LARGEST_MEANT = 10.0, 1e6
 
 
 class Direct(Body):
-    """Senses each observation as it is, and stretches each motor over one action's bounds."""
+    """Senses each observation, and gives each action a motor.
+
+    A motor's range of 0 to 1 is stretched over its action's bounds. A `Choice` gets a motor for each option, and the
+    largest wins.
+    """
 
     option = "direct"
+    earlier_defaults = {"rescale": False}
+
+    rescale: bool = Field(True, description="divide an observation by its bound, if that lies between 10 and a million")
+    # For each action, how many options it has, or 0 if it is not a choice.
+    _options: tuple[int, ...] = ()
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        actions = list(wiring.of(Action))
-        if unbounded := [action.name for action in actions if not math.isfinite(action.high - action.low)]:
+        seen, actions = list(wiring.of(Observation)), list(wiring.of(Action))
+        if unbounded := [action.name for action in actions if not action.high - action.low < 1e30]:
             raise UserError(
                 f"body=direct does not fit: the actions {', '.join(unbounded)} have no bounds. Choose another body."
             )
+        gains = [self._gain(each) for each in seen]
+        each_action = [action for action in actions for _ in action.labels]
+        options = [action.options if isinstance(action, Choice) else 0 for action in each_action]
+        self._options = tuple(options)
         return [
-            *(Sense(f"sensed_{seen.name}", seen.low, seen.high, seen.size) for seen in wiring.of(Observation)),
-            *(Motor(f"motor_{action.name}", size=action.size) for action in actions),
-            Constant("low", [action.low for action in actions for _ in action.labels]),
-            Constant("high", [action.high for action in actions for _ in action.labels]),
+            *(
+                Sense(f"sensed_{each.name}", each.low * gain, each.high * gain, each.size)
+                for each, gain in zip(seen, gains, strict=True)
+            ),
+            *map(_motor, actions),
+            Constant("gains", [gain for each, gain in zip(seen, gains, strict=True) for _ in each.labels]),
+            Constant("low", [action.low for action in each_action]),
+            Constant("high", [action.high for action in each_action]),
         ]
+
+    def _gain(self, observation: Observation) -> float:
+        bound = max(abs(observation.low), abs(observation.high))
+        return 1 / bound if self.rescale and _LARGEST_AS_IT_IS < bound < _LARGEST_MEANT else 1.0
 
     def sense(self, tick: Tick) -> None:
         for index in range(len(tick.senses)):
-            tick.senses[index] = tick.observations[index]
+            tick.senses[index] = tick.gains[index] * tick.observations[index]
 
     def actuate(self, tick: Tick) -> None:
-        for index in range(len(tick.actions)):
-            tick.actions[index] = tick.low[index] + tick.motors[index] * (tick.high[index] - tick.low[index])
+        if not any(self._options):
+            tick.actions = tick.low + tick.motors * (tick.high - tick.low)
+            return
+        first = 0
+        for index, options in enumerate(self._options):
+            if options:
+                tick.actions[index] = np.argmax(tick.motors[first : first + options])
+            else:
+                tick.actions[index] = tick.low[index] + tick.motors[first] * (tick.high[index] - tick.low[index])
+            first += options or 1
 
 
-@hookimpl
-def agentlab_parts() -> list[type[Part]]:
-    return [Direct]
+def _motor(action: Action) -> Motor:
+    if isinstance(action, Choice):
+        return Motor(f"motor_{action.name}", size=action.options, choice=True)
+    # At rest, the action is as near to 0 as it can be.
+    rest = min(max(-action.low / (action.high - action.low or math.inf), 0.0), 1.0)
+    return Motor(f"motor_{action.name}", size=action.size, rest=rest)

@@ -1,21 +1,21 @@
 """Pride and surprise, after Assunção, Castelo-Branco and Menezes (2023)."""
 
-import math
-
+import numpy as np
 from pydantic import Field
 
 from agentlab import Affect, Declaration, Feeling, Tick, Trait, Wiring
-from agentlab.ops import Value, any_of, clip, cos, exp, log, normal, sin, uniform, where
+from agentlab.ops import Value
 
 
 def pride_curve(accuracy: Value, c1: Value) -> Value:
-    return exp(-(accuracy - 1) * (accuracy - 1) * log(100 * c1))
+    """(100 C1) ** -(accuracy - 1)², for numbers or arrays."""
+    return np.exp(-((accuracy - 1) ** 2) * np.log(100 * c1))
 
 
 def surprise_surface(accuracy: Value, confidence: Value, c2: Value) -> Value:
     """A saddle, turned by `c2` radians: high for a confident error or an unconfident success."""
     x, y = accuracy - 0.5, confidence - 0.5
-    return 0.5 - 2 * x * y * cos(2 * c2) - (x * x - y * y) * sin(2 * c2)
+    return 0.5 - 2 * x * y * np.cos(2 * c2) - (x**2 - y**2) * np.sin(2 * c2)
 
 
 class Appraisal(Affect):
@@ -23,9 +23,8 @@ class Appraisal(Affect):
 
     noise: float = Field(0.03, ge=0, description="SD of the noise on each appraisal")
 
-
-def _felt(affect: Appraisal, tick: Tick, value: Value, before: Value) -> Value:
-    return where(tick.correct + tick.wrong > 0, clip(value + affect.noise * normal(tick), 0, 1), before)
+    def noisy(self, value: float) -> float:
+        return min(max(value + np.random.normal(0, self.noise), 0.0), 1.0)
 
 
 class Pride(Appraisal):
@@ -40,12 +39,12 @@ class Pride(Appraisal):
         return [Feeling("pride", 0, 1), Trait("c1")]
 
     def birth(self, tick: Tick) -> None:
-        tick.c1 = self.c1_low + (self.c1_high - self.c1_low) * uniform(tick)
+        tick.c1 = np.random.uniform(self.c1_low, self.c1_high)
 
     def appraise(self, tick: Tick) -> None:
         events = tick.correct + tick.wrong
-        if any_of(events > 0):
-            tick.pride = _felt(self, tick, pride_curve(tick.correct / events, tick.c1), tick.pride)
+        if events > 0:
+            tick.pride = self.noisy(pride_curve(tick.correct / events, tick.c1))
 
 
 class Surprise(Appraisal):
@@ -59,10 +58,9 @@ class Surprise(Appraisal):
         return [Feeling("surprise", 0, 1), Trait("c2")]
 
     def birth(self, tick: Tick) -> None:
-        tick.c2 = self.c2_degrees * math.pi / 180 * (2 * uniform(tick) - 1)
+        tick.c2 = np.radians(np.random.uniform(-self.c2_degrees, self.c2_degrees))
 
     def appraise(self, tick: Tick) -> None:
         events = tick.correct + tick.wrong
-        if any_of(events > 0):
-            surprise = surprise_surface(tick.correct / events, tick.confidence, tick.c2)
-            tick.surprise = _felt(self, tick, surprise, tick.surprise)
+        if events > 0:
+            tick.surprise = self.noisy(surprise_surface(tick.correct / events, tick.confidence, tick.c2))

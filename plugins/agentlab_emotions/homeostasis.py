@@ -1,17 +1,26 @@
 """Homeostatic drive, after Keramati and Gutkin (2014)."""
 
+from typing import Literal
+
+import numpy as np
 from pydantic import Field
 
 from agentlab import Affect, Declaration, Feeling, Tick, Wiring
-from agentlab.ops import clip
 
 
 class Homeostasis(Affect):
-    """Drive is the distance of two needs from their setpoint, and its reduction is rewarding."""
+    """Drive is the distance of two needs from their setpoint, and the agent is rewarded for keeping it low.
+
+    The paper rewards the drive's reduction, and shows that with any discount this amounts to keeping the drive low at
+    all times. Without a discount, as under evolution, the reductions cancel but for the last step. So the default
+    charges the drive's level in each step, which means the same under every learner.
+    """
 
     option = "homeostasis"
+    earlier_defaults = {"reward_on": "change"}
 
-    reward_weight: float | dict[str, float] = Field({"drive": -1.0}, description="weight of a feeling's change")
+    reward_weight: float | dict[str, float] = Field({"drive": -1.0}, description="of the feelings in the reward")
+    reward_on: Literal["change", "level"] = Field("level", description="charge the drive itself, or its rise")
     setpoint: float = Field(0.8, ge=0, le=1, description="where both needs start, and are best")
     hunger: float = Field(0.001, ge=0, description="energy spent in each step")
     meal: float = Field(0.05, ge=0, description="energy gained by a correct outcome")
@@ -27,8 +36,11 @@ class Homeostasis(Affect):
         tick.energy = tick.integrity = self.setpoint
 
     def appraise(self, tick: Tick) -> None:
-        healed = tick.acted * self.healing * (self.setpoint - tick.integrity)
-        tick.energy = clip(tick.energy + self.meal * tick.correct - self.hunger * tick.acted, 0, 1)
-        tick.integrity = clip(tick.integrity - self.injury * tick.wrong + healed, 0, 1)
+        energy = tick.energy + self.meal * tick.correct
+        integrity = tick.integrity - self.injury * tick.wrong
+        if tick.acted:
+            energy -= self.hunger
+            integrity += self.healing * (self.setpoint - tick.integrity)
+        tick.energy, tick.integrity = np.clip(energy, 0, 1), np.clip(integrity, 0, 1)
         distance = abs(self.setpoint - tick.energy) ** self.n + abs(self.setpoint - tick.integrity) ** self.n
         tick.drive = distance ** (1 / self.m)

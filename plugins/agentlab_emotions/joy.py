@@ -1,15 +1,18 @@
-"""Joy and distress as the reward prediction error, after Broekens, Jacobs and Jonker (2015)."""
+"""Joy and distress as the reward prediction error.
+
+The idea is that of Broekens, Jacobs and Jonker (2015). The formula is our own, and is not theirs.
+"""
 
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from agentlab import Affect, Declaration, Feeling, Sense, State, Tick, Trait, Wiring
-from agentlab.ops import Value, any_of, maximum, where
+from agentlab import Affect, Array, Declaration, Feeling, Sense, State, Tick, Trait, Wiring
 
 
 class JoyAndDistress(Affect):
-    """The positive and negative parts of a TD error, from a linear value of the senses that it learns."""
+    """The positive and negative parts of a TD error, from a linear value of the senses (our own formula)."""
 
     option = "joy"
 
@@ -34,31 +37,25 @@ class JoyAndDistress(Affect):
         ]
 
     def attend(self, tick: Tick) -> None:
-        if any_of(tick.step > 0):
-            later = where(tick.terminated > 0, 0, _value(tick, tick.senses))
-            error = tick.last_reward + self.discount * later - _value(tick, tick.last_senses)
-            tick.joy, tick.distress = maximum(error, 0), maximum(-error, 0)
-            _learn(tick, self.rate * error)
-        for index in range(len(tick.senses)):
-            tick.last_senses[index] = tick.senses[index]
+        if tick.step > 0:
+            self._feel(tick, tick.last_reward + self.discount * self._value(tick, tick.senses))
+        tick.last_senses = tick.senses
 
     def appraise(self, tick: Tick) -> None:
-        tick.last_reward = where(tick.acted > 0, tick.reward, tick.last_reward)
+        if tick.acted:
+            tick.last_reward = tick.reward
 
+    def learn(self, tick: Tick) -> None:
+        if tick.terminated:
+            self._feel(tick, tick.last_reward)
 
-def _value(tick: Tick, senses: Value) -> Value:
-    value = tick.value_bias
-    for index in range(len(senses)):
-        value += tick.value_weights[index] * senses[index]
-    return value
+    def _value(self, tick: Tick, senses: Array) -> float:
+        return float(tick.value_bias + np.dot(tick.value_weights, senses))
 
-
-def _learn(tick: Tick, change: Value) -> None:
-    """Normalised, so that the value of the last senses moves by `change` whatever their scale."""
-    norm = 1.0
-    for index in range(len(tick.last_senses)):
-        norm += tick.last_senses[index] * tick.last_senses[index]
-    step = change / norm
-    tick.value_bias += step
-    for index in range(len(tick.last_senses)):
-        tick.value_weights[index] += step * tick.last_senses[index]
+    def _feel(self, tick: Tick, target: float) -> None:
+        error = target - self._value(tick, tick.last_senses)
+        tick.joy, tick.distress = max(error, 0.0), max(-error, 0.0)
+        # Normalised, so that the value moves by the same share of the error whatever the senses' scale.
+        change = self.rate * error / (1 + np.dot(tick.last_senses, tick.last_senses))
+        tick.value_bias += change
+        tick.value_weights += change * tick.last_senses

@@ -28,7 +28,4 @@ class Mix(Affect):
         return [Feeling("mix", low, high), Constant("shares", [weight for weight, _ in feelings])]
 
     def appraise(self, tick: Tick) -> None:
-        total = 0.0
-        for index in range(len(tick.shares)):
-            total += tick.shares[index] * tick.feelings[index]
-        tick.mix = total
+        tick.mix = tick.shares @ tick.feelings[: len(tick.shares)]

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from pydantic import Field
 
-from agentlab import Array, Arrays, Lab, Learner, Training
+from agentlab import Array, Arrays, Evaluator, Learner, Training, UserError
 
 
 class Evolution(Learner):
@@ -15,7 +15,18 @@ class Evolution(Learner):
     trials: int = Field(30, ge=1, le=1_000_000, description="trials in one evaluation")
     same_trials: bool = Field(True, description="whether the individuals of a generation meet the same trials")
 
-    def memory(self, lab: Lab) -> int:
+    @property
+    def side_by_side(self) -> int:
+        return self.trials
+
+    def check(self, lab: Evaluator) -> None:
+        if not lab.wiring.weight_count:
+            raise UserError(
+                f"{self.title()} has nothing to search for: no part has weights. Name settings in evolve=[...], or "
+                "use learner=none."
+            )
+
+    def memory(self, lab: Evaluator) -> int:
         return self.population * (48 * lab.wiring.weight_count + 400 * self.trials)
 
 
@@ -25,9 +36,14 @@ E = TypeVar("E", bound=Evolution)
 class Search(Training, Generic[E]):
     """Keeps its whole state in `arrays`, which holds only the initial weights until the first generation."""
 
-    def __init__(self, settings: E, lab: Lab, initial: Array | None) -> None:
+    def __init__(self, settings: E, lab: Evaluator, initial: Array | None) -> None:
         self.settings, self.lab = settings, lab
-        self.arrays: Arrays = {"initial": self.random_start() if initial is None else initial}
+        self.evolves_settings = bool(lab.evolved(lab.origin))
+        if initial is None:
+            initial = self.random_start()
+            if len(initial) == 1:  # a search from one point starts at the settings in the config
+                initial = np.where(np.isnan(lab.origin), initial, lab.origin)
+        self.arrays: Arrays = {"initial": initial}
 
     @abstractmethod
     def random_start(self) -> Array:
@@ -52,7 +68,9 @@ class Search(Training, Generic[E]):
         if "initial" in self.arrays:
             self.arrays = self.begin(self.arrays["initial"])
         fitness = self.advance(index, self.lab.rng("evolution", index))
-        return {"best": fitness.max(), "mean": fitness.mean(), "sd": fitness.std()}
+        evolved = self.lab.evolved(self.ranked()[0]) if self.evolves_settings else {}
+        metrics = {"best": fitness.max(), "mean": fitness.mean(), "sd": fitness.std()}
+        return metrics | {f"evolved.{key}": value for key, value in evolved.items()}
 
     def state(self) -> Arrays:
         return self.arrays

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from agentlab import Array, Arrays, Lab, Training
+from agentlab import Array, Arrays, Evaluator, Training
 from agentlab_evolution.base import Evolution, Search
 
 # Beyond this, decomposing the full matrix costs more than a generation's trials.
@@ -23,14 +23,14 @@ class Cma(Evolution):
     sigma: float = Field(0.5, gt=0, description="first SD of the samples")
     covariance: Literal["auto", "full", "diagonal"] = Field("auto", description="auto is full up to 300 weights")
 
-    def is_full(self, lab: Lab) -> bool:
+    def is_full(self, lab: Evaluator) -> bool:
         small = lab.wiring.weight_count <= _MOST_WEIGHTS_FOR_FULL
         return self.covariance == "full" or (self.covariance == "auto" and small)
 
-    def memory(self, lab: Lab) -> int:
+    def memory(self, lab: Evaluator) -> int:
         return super().memory(lab) + self.is_full(lab) * 8 * (self.population + 8) * lab.wiring.weight_count**2
 
-    def start(self, lab: Lab, initial: Array | None) -> Training:
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
         return CmaSearch(self, lab, initial)
 
 

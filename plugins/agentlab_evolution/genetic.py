@@ -5,7 +5,7 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from agentlab import Array, Arrays, Lab, Training, UserError
+from agentlab import Array, Arrays, Evaluator, Training, UserError
 from agentlab_evolution.base import Evolution, Search, best_first
 
 
@@ -70,7 +70,7 @@ class GenerationalGa(Bitstring):
             raise ValueError(f"parents={self.parents} is more than population={self.population}; lower it")
         return self
 
-    def start(self, lab: Lab, initial: Array | None) -> Training:
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
         return GenerationalSearch(self, lab, initial)
 
 
@@ -103,7 +103,7 @@ class SteadyGa(Bitstring):
         level = self.mutation_start - fast * self.mutation_fast_fall - (generation - fast) * self.mutation_slow_fall
         return float(min(max(level, self.mutation_floor) / self.mutation_scale, 1))
 
-    def start(self, lab: Lab, initial: Array | None) -> Training:
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
         return SteadySearch(self, lab, initial)
 
 

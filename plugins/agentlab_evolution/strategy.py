@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from agentlab import Array, Arrays, Lab, Training
+from agentlab import Array, Arrays, Evaluator, Training
 from agentlab_evolution.base import Evolution, Search
 
 _BETA1, _BETA2, _EPSILON = 0.5, 0.999, 1e-8
@@ -49,7 +49,7 @@ class EvolutionStrategy(Evolution):
         """Into the space that is searched, where steps of one size suit small and large weights alike."""
         return self.knee * np.arcsinh(weights / self.knee) if self.knee else weights
 
-    def start(self, lab: Lab, initial: Array | None) -> Training:
+    def start(self, lab: Evaluator, initial: Array | None) -> Training:
         return StrategySearch(self, lab, initial)
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from agentlab import Action, Array, Declaration, Environment, Observation, Tick, UserError, Wiring
-from agentlab.ops import uniform
+from agentlab import Action, Choice, Declaration, Environment, Observation, Tick, UserError, Wiring
 
 _MOST_CHANNELS = 100_000
 
@@ -22,7 +21,7 @@ class Gym(Environment):
     # `module:Name` would have Gymnasium import whatever a run folder names.
     id: str = Field(pattern=r"^[\w./-]+$", description="such as Pendulum-v1; register others in a --plugin file")
     steps: int | None = Field(None, ge=1, le=10_000_000, description="truncate here; null for the task's own limit")
-    options: dict[str, bool | int | float] = Field({}, description="numbers and switches for gymnasium.make")
+    options: dict[str, bool | int | float | str] = Field({}, description="numbers and switches for gymnasium.make")
 
     def make(self) -> Any:
         import gymnasium
@@ -56,42 +55,26 @@ class Gym(Environment):
             bounds = enumerate(zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True))
             return [observation, *(Action(f"action_{index}", low, high) for index, (low, high) in bounds)]
         if isinstance(space, spaces.Discrete):
-            return [observation, Action("choice", 0, 1, int(space.n), discrete=True)]
+            return [observation, Choice("choice", int(space.n))]
         raise UserError(f"{self.id} acts in {space}. Wrap it to act in a Box or a Discrete.")
 
     def reset(self, tick: Tick) -> None:
-        seeds = np.ravel(uniform(tick)).astype(np.float64) * 2**48 + np.ravel(uniform(tick)).astype(np.float64) * 2**24
-        tasks = tick.objects.setdefault("tasks", [])
-        tasks += [self.make() for _ in range(len(seeds) - len(tasks))]
-        observed = [task.reset(seed=int(seed))[0] for task, seed in zip(tasks, seeds, strict=False)]
-        tick.observation[:] = _by_trial(tick, self._flatten(observed))
+        if "task" in tick.objects:
+            tick.objects["task"].close()
+        task = tick.objects["task"] = self.make()
+        self._observe(tick, task.reset(seed=np.random.randint(2**24) * 2**8 + np.random.randint(2**8))[0])
 
     def respond(self, tick: Tick) -> None:
-        live, tasks, space = np.flatnonzero(tick.running), tick.objects["tasks"], self.sample.action_space
-        wanted = np.asarray(tick.actions).reshape(len(tick.actions), -1).T[live]
+        space = self.sample.action_space
         if hasattr(space, "n"):
-            actions = (wanted.argmax(1) + space.start).tolist()
+            action = tick.choice + space.start
         else:
-            actions = wanted.reshape(-1, *space.shape).astype(space.dtype).clip(space.low, space.high)
-        steps = [tasks[trial].step(action) for trial, action in zip(live, actions, strict=True)]
-
-        observation = np.asarray(tick.observation).reshape(len(tick.observation), -1)
-        observation[:, live] = self._flatten([step[0] for step in steps])
-        outcomes = np.zeros((3, observation.shape[1]))
-        outcomes[:, live] = np.transpose([step[1:4] for step in steps])
-        tick.observation[:] = _by_trial(tick, observation)
-        tick.reward, tick.terminated, tick.truncated = _by_trial(tick, outcomes)
+            action = tick.actions.reshape(space.shape).astype(space.dtype).clip(space.low, space.high)
+        observed, tick.reward, tick.terminated, tick.truncated, _ = tick.objects["task"].step(action)
+        self._observe(tick, observed)
         tick.correct, tick.wrong = tick.reward > 0, tick.reward < 0
 
-    def _flatten(self, observed: list[Any]) -> Array:
-        """As (element, trial)."""
+    def _observe(self, tick: Tick, observed: Any) -> None:
         from gymnasium import spaces
 
-        space = self.sample.observation_space
-        rows: Any = observed if isinstance(space, spaces.Box) else [spaces.flatten(space, each) for each in observed]
-        return np.reshape(rows, (len(observed), -1)).T
-
-
-def _by_trial(tick: Tick, values: Array) -> Array:
-    """Under engine=python there is no axis of trials."""
-    return values.reshape(len(values), *np.shape(tick.running))
+        tick.observation = spaces.flatten(self.sample.observation_space, observed)

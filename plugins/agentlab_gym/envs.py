@@ -40,7 +40,7 @@ class AgentlabEnv(gymnasium.Env[Array, Array]):
         cohort["outputs"] = (np.clip(action, -1, 1) + 1) / 2
         cohort.respond()
         reward, terminated, truncated = (cohort[name].item() for name in ("reward", "terminated", "truncated"))
-        info = dict(zip(self.lab.assembly.measures, cohort["measures"][0].tolist(), strict=True))
+        info = dict(zip(self.lab.wiring.labels(agentlab.Measure), cohort["measures"][0].tolist(), strict=True))
         cohort.perceive()
         defined = {name: value for name, value in info.items() if not np.isnan(value)}
         return cohort["inputs"][0], reward, bool(terminated), bool(truncated), defined

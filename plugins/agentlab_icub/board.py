@@ -3,10 +3,12 @@
 import math
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from agentlab import Action, Declaration, Environment, Measure, Signal, State, Tick, Wiring
-from agentlab.ops import Value, any_of, floor, logistic, minimum, uniform, where
+from agentlab.ops import logistic
+from agentlab_icub.ordering import bring_nearest_first, distance_squared
 
 GONE = 1e6  # the x of a stimulus that is not on the board
 BEHAVIOURS = ("SS", "DS", "DD", "SD")
@@ -95,115 +97,83 @@ class Board(Environment):
 
     def reset(self, tick: Tick) -> None:
         # Spread evenly, so that a share of a third puts one dangerous trial in every triplet.
-        share = where(tick.progress < self.danger_switch, self.danger_early, self.danger_late)
-        dangerous = floor((tick.trial + 1) * share + 0.5) > floor(tick.trial * share + 0.5)
-        tick.dangerous = dangerous
-        tick.SS = tick.DS = where(dangerous, math.nan, 0)
-        tick.DD = tick.SD = where(dangerous, 0, math.nan)
-        tick.view_changed = tick.removed = 1
+        share = self.danger_early if tick.progress < self.danger_switch else self.danger_late
+        tick.dangerous = math.floor((tick.trial + 1) * share + 0.5) > math.floor(tick.trial * share + 0.5)
+        if tick.dangerous:
+            tick.SS = tick.DS = math.nan
+        else:
+            tick.DD = tick.SD = math.nan
+        tick.view_changed = tick.removed = True
+        self._deal(tick)
+        self._scatter(tick)
 
-        # Every option makes the same draws, so that changed conditions meet the same boards.
-        to_harm = floor(where(dangerous, self.dangerous_board_mix, self.safe_board_mix) * self.stimuli + 0.5)
+    def _deal(self, tick: Tick) -> None:
+        """Every option makes the same draws, so that changed conditions meet the same boards."""
+        to_harm = math.floor((self.dangerous_board_mix if tick.dangerous else self.safe_board_mix) * self.stimuli + 0.5)
         for index in range(self.stimuli):
-            harmful = uniform(tick) * (self.stimuli - index) < to_harm
+            harmful = np.random.uniform(0, self.stimuli - index) < to_harm
             to_harm -= harmful
-            luminance = where(uniform(tick) < self.light_share, self.light, self.dark)
+            is_light = np.random.random() < self.light_share
             if index < len(tick.harmful):
                 tick.harmful[index] = harmful
             if index < len(tick.luminance):
-                tick.luminance[index] = luminance
-        _scatter(self, tick)
+                tick.luminance[index] = self.light if is_light else self.dark
+
+    def _scatter(self, tick: Tick) -> None:
+        """Place stimuli one after another, and start a board again if it jams."""
+        placed = misses = 0
+        while placed < self.stimuli:
+            x, y = self.extent * (2 * np.random.random() - 1), self.extent * (2 * np.random.random() - 1)
+            gaps = ((tick.stimulus_x[other] - x) ** 2 + (tick.stimulus_y[other] - y) ** 2 for other in range(placed))
+            if all(gap >= self.separation**2 for gap in gaps):
+                tick.stimulus_x[placed], tick.stimulus_y[placed] = x, y
+                placed, misses = placed + 1, 0
+            elif misses + 1 < _MAX_MISSES:
+                misses += 1
+            else:
+                placed = misses = 0
 
     def respond(self, tick: Tick) -> None:
-        moved = (tick.gaze_x != tick.last_x) | (tick.gaze_y != tick.last_y)
+        moved = tick.gaze_x != tick.last_x or tick.gaze_y != tick.last_y
         tick.last_x, tick.last_y = tick.gaze_x, tick.gaze_y
-        running = tick.running > 0
-        unsorted = (moved | (tick.removed > 0)) & running
-        if any_of(unsorted):
-            _bring_nearest_first(self, tick, unsorted)
+        if moved or tick.removed:
+            bring_nearest_first(tick)
 
-        on_target = _distance_squared(tick, 0) < self.reach * self.reach
+        on_target = distance_squared(tick, 0) < self.reach**2
         presses = tick.store + tick.discard
-        taken = on_target & (presses == 1) & running
-        tick.removed = taken
-        tick.view_changed = (moved & running) | taken
-        tick.stored, tick.discarded = taken * tick.store, taken * tick.discard
-        if any_of(taken):
-            _take_target(self, tick, taken)
+        tick.removed = on_target and presses == 1
+        tick.view_changed = moved or tick.removed
+        tick.stored, tick.discarded = tick.removed * tick.store, tick.removed * tick.discard
+        if tick.removed:
+            self._take_target(tick)
 
-        tick.lost += self.press_cost * where(on_target, minimum(presses, 1), presses) + self.shock * tick.wrong
-        over = (tick.step + tick.lost >= self.steps - self.end_margin) | (tick.step >= self.steps - 1)
-        spared = (tick.earned if self.penalty_unless == "any_reward" else tick.correct) > 0
-        tick.reward -= where(over & ~spared, self.penalty, 0)
-        tick.terminated = over
-        tick.time = _elapsed(self, tick, tick.step + 1) / self.steps
+        tick.lost += self.press_cost * (min(presses, 1) if on_target else presses) + self.shock * tick.wrong
+        if tick.step + tick.lost >= self.steps - self.end_margin or tick.step >= self.steps - 1:
+            tick.terminated = True
+            if not (tick.earned if self.penalty_unless == "any_reward" else tick.correct):
+                tick.reward -= self.penalty
+        tick.time = self._elapsed(tick, tick.step + 1) / self.steps
 
+    def _take_target(self, tick: Tick) -> None:
+        tick.correct = tick.discarded if tick.harmful[0] else tick.stored
+        tick.wrong, tick.confidence = 1 - tick.correct, tick.certainty
+        tick.reward = tick.correct * self._worth(tick)
+        tick.stimulus_x[0] = GONE
+        tick.SS += tick.stored
+        tick.SD += tick.stored
+        tick.DS += tick.discarded
+        tick.DD += tick.discarded
+        tick.errors += tick.wrong
+        tick.earned += tick.correct
 
-def _elapsed(board: Board, tick: Tick, step: Value) -> Value:
-    return step + tick.lost if board.lost_steps_count_as_time else step
+    def _worth(self, tick: Tick) -> float:
+        """What a correct action earns now."""
+        if self.flat_reward is not None:
+            return self.flat_reward
+        time = self._elapsed(tick, tick.step)
+        if self.reward_stair:
+            time -= time % self.reward_stair
+        return float(logistic(self.reward_slope * time / self.steps - self.reward_offset))
 
-
-def _distance_squared(tick: Tick, index: int) -> Value:
-    dx, dy = tick.stimulus_x[index] - tick.gaze_x, tick.stimulus_y[index] - tick.gaze_y
-    return dx * dx + dy * dy
-
-
-def _scatter(board: Board, tick: Tick) -> None:
-    """Place stimuli one after another, and start a board again if it jams."""
-    placed = misses = 0 * tick.step
-    while any_of(placed < board.stimuli):
-        x, y = board.extent * (2 * uniform(tick) - 1), board.extent * (2 * uniform(tick) - 1)
-        fits = placed < board.stimuli
-        for index in range(board.stimuli):
-            dx, dy = tick.stimulus_x[index] - x, tick.stimulus_y[index] - y
-            fits &= (placed <= index) | (dx * dx + dy * dy >= board.separation * board.separation)
-        for index in range(board.stimuli):
-            here = fits & (placed == index)
-            tick.stimulus_x[index] = where(here, x, tick.stimulus_x[index])
-            tick.stimulus_y[index] = where(here, y, tick.stimulus_y[index])
-        misses = where(fits | (placed == board.stimuli), 0, misses + 1)
-        placed = where(misses == _MAX_MISSES, 0, placed + fits)
-
-
-def _bring_nearest_first(board: Board, tick: Tick, unsorted: Value) -> None:
-    """One pass of a bubble sort by distance from the gaze.
-
-    It puts the only possible target first, and keeps the visible stimuli in the first few places,
-    so that the retina can pass over the others in all trials at once.
-    """
-    nearest = _distance_squared(tick, board.stimuli - 1)
-    for index in range(board.stimuli - 1, 0, -1):
-        before = _distance_squared(tick, index - 1)
-        swap = unsorted & (nearest < before)
-        nearest = minimum(nearest, before)
-        _exchange(tick.stimulus_x, index, swap)
-        _exchange(tick.stimulus_y, index, swap)
-        if board.mixed:
-            _exchange(tick.harmful, index, swap)
-        if board.light_per_stimulus:
-            _exchange(tick.luminance, index, swap)
-
-
-def _exchange(channel: Value, index: int, swap: Value) -> None:
-    before, after = channel[index - 1], channel[index]
-    channel[index - 1], channel[index] = where(swap, after, before), where(swap, before, after)
-
-
-def _take_target(board: Board, tick: Tick, taken: Value) -> None:
-    correct = where(tick.harmful[0] > 0, tick.discarded, tick.stored)
-    tick.correct, tick.wrong, tick.confidence = correct, taken - correct, where(taken, tick.certainty, tick.confidence)
-    tick.stimulus_x[0] = where(taken, GONE, tick.stimulus_x[0])
-    tick.SS += tick.stored
-    tick.SD += tick.stored
-    tick.DS += tick.discarded
-    tick.DD += tick.discarded
-    tick.errors += tick.wrong
-    tick.earned += correct
-
-    if board.flat_reward is not None:
-        tick.reward = correct * board.flat_reward
-        return
-    time = _elapsed(board, tick, tick.step)
-    if board.reward_stair:
-        time = floor(time / board.reward_stair) * board.reward_stair
-    tick.reward = correct * logistic(board.reward_slope * time / board.steps - board.reward_offset)
+    def _elapsed(self, tick: Tick, steps: float) -> float:
+        return float(steps + tick.lost) if self.lost_steps_count_as_time else steps

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from agentlab import Affect, Declaration, Feeling, State, Tick, Wiring
-from agentlab.ops import Value, any_of, logistic, where
+from agentlab.ops import logistic
 
 
 class Sensations(Affect):
@@ -14,8 +14,8 @@ class Sensations(Affect):
     option = "sensations"
     example = ("+experiment=fear", "environment.steps=200")
 
-    slope: float = 10.0
-    offset: float = 3.0
+    slope: float = Field(10.0, ge=-100, le=100)
+    offset: float = Field(3.0, ge=-100, le=100)
     scale: float | None = Field(None, gt=0, description="N; null for the number of stimuli")
     counts: Literal["outcomes", "correct_buttons"] = Field(
         "outcomes", description="correct and wrong actions; or correct stores and correct discards"
@@ -29,19 +29,20 @@ class Sensations(Affect):
         return [Feeling("safety", 0, 1), Feeling("fear", 0, 1), State("for_safety"), State("for_fear")]
 
     def reset(self, tick: Tick) -> None:
-        tick.safety = tick.fear = _curve(self, tick, tick.for_fear)
+        tick.safety = tick.fear = self._curve(tick, tick.for_fear)
 
     def appraise(self, tick: Tick) -> None:
-        if any_of(tick.correct + tick.wrong > 0):
+        if tick.correct or tick.wrong:
             if self.counts == "correct_buttons":
                 tick.for_safety += tick.correct * tick.stored
                 tick.for_fear += tick.correct * tick.discarded
             else:
                 tick.for_safety += tick.correct
                 tick.for_fear += tick.wrong
-            tick.safety, tick.fear = _curve(self, tick, tick.for_safety), _curve(self, tick, tick.for_fear)
+            tick.safety, tick.fear = self._curve(tick, tick.for_safety), self._curve(tick, tick.for_fear)
 
-
-def _curve(unit: Sensations, tick: Tick, count: Value) -> Value:
-    scale = len(tick.stimulus_x) if unit.scale is None else unit.scale
-    return where((count == 0) & unit.silent_at_zero, 0, logistic(unit.slope * count / scale - unit.offset))
+    def _curve(self, tick: Tick, count: float) -> float:
+        if self.silent_at_zero and count == 0:
+            return 0.0
+        scale = len(tick.stimulus_x) if self.scale is None else self.scale
+        return float(logistic(self.slope * count / scale - self.offset))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agentlab import Array, Arrays, Feeling, Lab, Wiring, mean_defined
+from agentlab import Array, Arrays, Feeling, Tester, Wiring, mean_defined
 from agentlab_mnist.names import BEST_RATES, BEST_RETURN, FEELINGS_AFTER, FEELINGS_BEFORE, OUTPUTS, RECORDED, PerFeeling
 
 POLICY_GRID = np.linspace(0, 1, 21)
@@ -38,7 +38,7 @@ def episode_statistics(wiring: Wiring, trace: Arrays) -> Arrays:
     return statistics
 
 
-def policy_curves(lab: Lab, champions: Array, felt: int) -> Array:
+def policy_curves(lab: Tester, champions: Array, felt: int) -> Array:
     """Each agent's rate over `POLICY_GRID`, with any other feelings at one half."""
     batch = lab.batch(champions, len(POLICY_GRID))
     batch.perceive()
@@ -60,13 +60,13 @@ def rho_by_agent(rho: Array) -> Array:
     return mean_defined(by_episode + np.nan_to_num(rho - by_episode) / defined.mean(1, keepdims=True))
 
 
-def assess(lab: Lab, champions: Array, history: Arrays, window: int) -> tuple[dict[str, float], Arrays]:
+def assess(lab: Tester, champions: Array, history: Arrays, window: int) -> tuple[dict[str, float], Arrays]:
     """The numbers for result.json, and the arrays for test.npz.
 
     `rho` is over the last `window` episodes of `history`, so a run that trained none has no `rho`. `rho_test` is over
     test episodes, which have no action noise.
     """
-    episodes = min(lab.settings.test.trials, _MOST_RECORDED_EPISODES)
+    episodes = min(lab.test_trials, _MOST_RECORDED_EPISODES)
     tested = episode_statistics(lab.wiring, lab.record(champions, episodes, RECORDED))
     numbers: dict[str, float] = {}
     arrays: Arrays = {}
@@ -85,12 +85,12 @@ def assess(lab: Lab, champions: Array, history: Arrays, window: int) -> tuple[di
     return numbers, arrays
 
 
-def best_policy(lab: Lab, champion: Array, max_batch: int) -> Arrays:
+def best_policy(lab: Tester, champion: Array, max_batch: int) -> Arrays:
     """The best batch size after an error and after a success, found by trying each, and their shaped return.
 
     The sizes are chosen on one sample and scored on another, so that luck does not raise the return.
     """
-    steps, sizes = min(lab.environment.max_steps, 20), np.unique(np.linspace(0, max_batch, 65).round())
+    steps, sizes = min(lab.wiring.max_steps, 20), np.unique(np.linspace(0, max_batch, 65).round())
     lanes = np.repeat(np.arange(len(sizes)), -(-_SAMPLES_OF_A_SIZE // steps))
     totals, counts = np.zeros((2, 2, 2, len(sizes)))  # each by sample, first outcome and size
     for sample in range(2):
@@ -106,5 +106,5 @@ def best_policy(lab: Lab, champion: Array, max_batch: int) -> Arrays:
     best, shares = means[0].argmax(1), counts.sum((0, 2)) / counts.sum()
     return {
         BEST_RATES: sizes[best] / max_batch,
-        BEST_RETURN: lab.environment.max_steps * shares @ means[1, [0, 1], best],
+        BEST_RETURN: lab.wiring.max_steps * shares @ means[1, [0, 1], best],
     }

@@ -1,5 +1,6 @@
 """A confident classifier meets mislabelled images, and the agent decides how many more to look at."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -14,14 +15,13 @@ from agentlab import (
     Constant,
     Declaration,
     Environment,
-    Lab,
     Measure,
     Signal,
     State,
+    Tester,
     Tick,
     Wiring,
 )
-from agentlab.ops import floor, take, uniform, where
 from agentlab_mnist import analysis
 from agentlab_mnist.names import BEST_RETURN, PAPERS_DATA
 from agentlab_mnist.pool import Pool, build_pool, pool_arrays
@@ -87,36 +87,35 @@ class Mislabelled(Environment):
         self._held.arrays, self._held.pool = kept, None
 
     def present(self, tick: Tick) -> None:
-        tick.image = floor(uniform(tick) * len(tick.hit))
-        tick.first_correct = tick.correct = take(tick.hit, tick.image)
+        tick.image = np.random.randint(len(tick.hit))
+        tick.first_correct = tick.correct = tick.hit[tick.image]
         tick.wrong = 1 - tick.correct
         if self.confidence == "softmax":
-            tick.confidence = take(tick.softmax, tick.image)
+            tick.confidence = tick.softmax[tick.image]
         else:
-            tick.confidence = self.confidence_low + (self.confidence_high - self.confidence_low) * uniform(tick)
+            tick.confidence = np.random.uniform(self.confidence_low, self.confidence_high)
 
     def respond(self, tick: Tick) -> None:
-        size = floor(self.max_batch * tick.rate + 0.5)
-        start = take(tick.class_start, tick.image) if self.batch_class == "same" else 0
-        candidates = take(tick.class_size, tick.image) if self.batch_class == "same" else len(tick.hit)
+        size = math.floor(self.max_batch * tick.rate + 0.5)
+        start, candidates = 0, len(tick.hit)
+        if self.batch_class == "same":
+            start, candidates = tick.class_start[tick.image], tick.class_size[tick.image]
         hits = confidence = 0.0
-        for index in range(self.max_batch):
-            image = start + floor(uniform(tick) * candidates)
-            hits += where(index < size, take(tick.hit, image), 0)
-            if self.confidence == "softmax":
-                confidence += where(index < size, take(tick.softmax, image), 0)
-        if self.confidence == "softmax":
-            tick.confidence = where(size > 0, confidence / size, tick.confidence)
+        for _ in range(size):
+            image = start + np.random.randint(candidates)
+            hits += tick.hit[image]
+            confidence += tick.softmax[image]
+        if self.confidence == "softmax" and size > 0:
+            tick.confidence = confidence / size
         tick.correct, tick.wrong = hits, size - hits
         tick.explored += size
-        gain = hits - size * tick.first_correct  # the change in accuracy, times the size
-        tick.reward = where(gain > 0, 1, where(gain < 0, -1, 0))
+        tick.reward = np.sign(hits - size * tick.first_correct)  # of the change in accuracy
 
     def episode_statistics(self, wiring: Wiring, trace: Arrays) -> Arrays:
         return analysis.episode_statistics(wiring, trace)
 
-    def assess(self, lab: Lab, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
+    def assess(self, lab: Tester, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
         numbers, arrays = analysis.assess(lab, champions, history, self.rho_window)
-        optimum, pool = analysis.best_policy(lab, champions[:1], self.max_batch), self.pool(lab.settings.device)
+        optimum, pool = analysis.best_policy(lab, champions[:1], self.max_batch), self.pool(lab.device)
         numbers |= {"best_possible": float(optimum[BEST_RETURN]), "classifier_accuracy": pool.accuracy}
         return numbers, arrays | optimum | {PAPERS_DATA: np.array(pool.papers_data)}

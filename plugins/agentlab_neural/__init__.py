@@ -2,10 +2,11 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
-from agentlab import Controller, Declaration, Layer, Part, Tick, Unit, Weights, Wiring, hookimpl
-from agentlab.ops import dense, logistic, maximum, scratch, tanh
+from agentlab import Array, Controller, Declaration, Layer, Part, Tick, Unit, Weights, Wiring, hookimpl
+from agentlab.ops import dense, logistic, tanh
 
 _BOUNDS = {"logistic": (0.0, 1.0), "relu": (0.0, float("inf")), "tanh": (-1.0, 1.0)}
 
@@ -35,9 +36,18 @@ class FeedForward(Controller):
         ]
 
     def act(self, tick: Tick) -> None:
-        drive = scratch(tick, self.hidden)
+        drive = np.empty(self.hidden)
         dense(drive, tick.hidden_bias, tick.input_weights, tick.inputs)
-        _fire(self, tick, drive)
+        self._fire(tick, drive)
+
+    def _fire(self, tick: Tick, drive: Array) -> None:
+        if self.activation == "relu":
+            tick.hidden = np.maximum(drive, 0)
+        else:
+            tick.hidden = tanh(drive) if self.activation == "tanh" else logistic(drive)
+        output_drive = np.empty(len(tick.outputs))
+        dense(output_drive, tick.output_bias, tick.output_weights, tick.hidden)
+        tick.outputs = logistic(output_drive)
 
 
 class Recurrent(FeedForward):
@@ -52,9 +62,9 @@ class Recurrent(FeedForward):
         return None
 
     def act(self, tick: Tick) -> None:
-        drive = scratch(tick, self.hidden)
+        drive = np.empty(self.hidden)
         dense(drive, tick.hidden_bias, tick.input_weights, tick.inputs, tick.recurrent_weights, tick.hidden)
-        _fire(self, tick, drive)
+        self._fire(tick, drive)
 
 
 class Actor(FeedForward):
@@ -64,17 +74,6 @@ class Actor(FeedForward):
 
     hidden: int = Field(64, ge=1, le=4096, description="hidden units")
     activation: Literal["logistic", "relu", "tanh"] = Field("relu", description="of the hidden units")
-
-
-def _fire(network: FeedForward, tick: Tick, drive: Tick) -> None:
-    for unit in range(network.hidden):
-        if network.activation == "relu":
-            tick.hidden[unit] = maximum(drive[unit], 0)
-        else:
-            tick.hidden[unit] = tanh(drive[unit]) if network.activation == "tanh" else logistic(drive[unit])
-    dense(tick.outputs, tick.output_bias, tick.output_weights, tick.hidden)
-    for output in range(len(tick.outputs)):
-        tick.outputs[output] = logistic(tick.outputs[output])
 
 
 @hookimpl

@@ -102,5 +102,5 @@ def test_a_config_as_people_save_it(capsys):
 
 def test_init_refuses_weights_of_another_shape(capsys):
     run_in("run", *FEAR)
-    assert "other inputs (clock)" in refusal(capsys, *FEAR, "arch=rnn_notime", "init=run")
+    assert "other inputs (clock)" in refusal(capsys, *FEAR, "body.clock=false", "init=run")
     assert run_in("next", *FEAR, "init=run", "learner.mutation=0", "learner.generations=1").metrics["mean"][0] > -1

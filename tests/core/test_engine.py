@@ -51,7 +51,7 @@ class Calculator(agentlab.Environment):
 
 
 LABS = {
-    engine: agentlab.compose("environment=_calculator", f"engine={engine}") for engine in ("auto", "numpy", "python")
+    engine: agentlab.compose("environment=_calculator", f"engine={engine}") for engine in ("auto", "scalar", "python")
 }
 
 
@@ -70,7 +70,7 @@ def test_draws_are_alike_in_every_engine_and_well_distributed():
         engine: lab.record(random_weights(lab), 20 if engine == "python" else 5000, ["drawn"])["drawn"][0]
         for engine, lab in LABS.items()
     }
-    assert np.array_equal(drawn["auto"][:, 0], drawn["numpy"][:, 0])
+    assert np.array_equal(drawn["auto"][:, 0], drawn["scalar"][:, 0])
     assert np.array_equal(drawn["auto"][:20, 0], drawn["python"][:, 0])
     assert stats.kstest(drawn["auto"][:, 0], "uniform").pvalue > 0.01
     assert stats.kstest(drawn["auto"][:, 1], "norm").pvalue > 0.01
@@ -121,7 +121,7 @@ def test_a_lesion_of_a_unit_with_no_outgoing_weights_changes_nothing():
     assert not np.array_equal(busy.fitness, intact.fitness)
 
 
-@pytest.mark.parametrize("engine", ["auto", "numpy"])
+@pytest.mark.parametrize("engine", ["auto", "scalar"])
 def test_a_clamp_equals_moving_the_weights_into_the_bias(engine):
     lab = agentlab.compose(*FEAR, f"engine={engine}")
     weights = random_weights(lab)
@@ -169,7 +169,7 @@ FLICKER = ("environment=board", "environment.steps=30", "body=_flicker")
 def test_on_off_senses_read_alike_in_every_engine_and_start_each_trial_dark(trials):
     compiled, plain = (
         agentlab.compose(*FLICKER, f"learner.trials={trials}", f"engine={engine}", "threads=1")
-        for engine in ("auto", "numpy")
+        for engine in ("auto", "scalar")
     )
     weights = random_weights(compiled, 2)
     ours, expected = (lab.record(weights, trials, ["inputs", "outputs"]) for lab in (compiled, plain))

@@ -1,11 +1,12 @@
-import os
+import itertools
 import re
 from pathlib import Path
 
 import pytest
 
 import agentlab
-from agentlab import Affect, Feeling, Signal, State, UserError, Weights, ops
+from agentlab import Affect, Feeling, Signal, State, Weights
+from agentlab.cli.main import main
 from agentlab.extend.check import checkable
 from agentlab_evolution.strategy import EvolutionStrategy, StrategySearch
 from support import FEAR, command, refusal, succeed
@@ -42,12 +43,15 @@ class OutOfBounds(Base):
         tick.level += 0.1
 
 
+CALLS, COUNTER = [], itertools.count()
+
+
 class ReadsItsNeighbours(Base):
     option = "_neighbours"
 
     def appraise(self, tick):
-        if ops.any_of(tick.wrong > 2):
-            tick.level = 1 - tick.level
+        CALLS.append(tick.trial)
+        tick.level = max(CALLS[-9:]) / 20 if tick.step else 0
 
 
 class Remembers(Base):
@@ -64,15 +68,17 @@ class Unseeded(Base):
     compiles = False
 
     def appraise(self, tick):
-        tick.level = int.from_bytes(os.urandom(1)) / 256
+        tick.level = next(COUNTER) % 1009 / 1009
 
 
-class Branches(Base):
-    option = "_branches"
+class DiffersAtTheEnd(Base):
+    """float32 cannot hold the sum, so the lanes differ from Python, but only in a trial's last response."""
+
+    option = "_differs"
 
     def appraise(self, tick):
-        if tick.wrong > 0:
-            tick.level = 1
+        if tick.terminated or (tick.acted and tick.step == 59):
+            tick.level = (tick.acted + 1e9) - 1e9
 
 
 class Trespasses(Base):
@@ -119,10 +125,14 @@ class Forgetful(EvolutionStrategy):
         (ReadsItsNeighbours, "seeding", "beside it"),
         (Remembers, "trial reset", "the one before"),
         (Unseeded, "seeding", "one seed differ"),
-        (Branches, "fits and compiles", f"test_plugins.py, line {Branches.appraise.__code__.co_firstlineno + 1}: `if`"),
+        (DiffersAtTheEnd, "compiled equals uncompiled", "after respond, 'level' is 0 compiled and 1 in Python"),
         (Trespasses, "fits and compiles", "may not write 'reward'"),
         (Misspells, "fits and compiles", "Did you mean 'wrong'?"),
-        (Overruns, "shapes and bounds", "past the end"),
+        (
+            Overruns,
+            "shapes and bounds",
+            f"test_plugins.py, line {Overruns.appraise.__code__.co_firstlineno + 1}: the index 3",
+        ),
         (DeclaresASignal, "fits and compiles", "may declare Feeling"),
         (Forgetful, "save and restore", "goes on differently"),
     ],
@@ -131,12 +141,12 @@ def test_a_broken_part_fails_the_check(part, rule, words):
     assert words in agentlab.check(part)[rule]
 
 
-def test_code_that_does_not_compile_runs_the_way_the_message_says():
-    agentlab.register(Branches)
-    overrides = (*FEAR, "affect=_branches", "environment.steps=5")
-    with pytest.raises(UserError, match="engine=python"):
-        agentlab.run(*overrides)
-    assert agentlab.run(*overrides, "engine=python").status == "done"
+def test_a_rule_that_does_not_apply_is_not_counted_as_passed(capsys):
+    findings = agentlab.check(Remembers)
+    assert "compiled equals uncompiled" not in findings
+    assert (findings.skipped, findings.way) == (("compiled equals uncompiled",), "affect=_remembers runs in Python.")
+    assert main(["check", "rnn"]) == 0
+    assert "passed 6 checks; does not apply: layers match\n  controller=rnn runs compiled" in capsys.readouterr().out
 
 
 def test_editing_a_helper_in_another_file_changes_the_next_result():

@@ -42,13 +42,19 @@ def new_plugin(display: Display, package: str, kind: str) -> None:
     say(f"Wrote {folder}/. Next:\n  pip install -e ./{folder}\n  agentlab check {package}")
 
 
-def check(display: Display, name: str | None) -> None:
-    """Try one part, or all, against the rules of its interface."""
+def check(display: Display, name: str | None, overrides: list[str]) -> None:
+    """Try one part, or all, against the rules of its interface. Overrides name the experiment to try it in."""
     failed = [] if name else list(registry().broken)
     for part in checker.checkable(name):
-        findings = checker.check(part)
+        findings = checker.check(part, *overrides)
         problems = [f"\n  {rule}: {problem}" for rule, problem in findings.items() if problem]
-        say(f"{part.title()}: " + ("FAILED" + "".join(problems) if problems else f"passed {len(findings)} checks"))
+        skipped = f"; does not apply: {', '.join(findings.skipped)}" if findings.skipped else ""
+        say(
+            f"{part.title()}: "
+            + ("FAILED" + "".join(problems) if problems else f"passed {len(findings)} checks{skipped}")
+        )
+        if findings.way:
+            say(f"  {findings.way}", "dim")
         failed += [part.title()] * bool(problems)
     if failed:
         raise UserError(f"{', '.join(failed)} did not pass.")

@@ -1,1 +1,1 @@
-"""The fused numba kernel. Importing anything here imports numba."""
+"""The back end that turns a program into machine code, through LLVM."""

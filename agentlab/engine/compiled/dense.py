@@ -2,31 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.errors import TypingError
-from numba.extending import lower_builtin
 
-from agentlab import ops
-from agentlab.engine.assembly import Slot
 from agentlab.engine.compiled import vectors
-from agentlab.engine.compiled.lanes import declare
 from agentlab.engine.compiled.lookup import Lookup
-from agentlab.engine.compiled.vectors import INDEX, Builder, Vector, flat_index, like
-from agentlab.engine.compiled.views import ArrayView, Memory
+from agentlab.engine.compiled.memory import Memory
+from agentlab.engine.compiled.vectors import INDEX, Builder, Vector, counting, flat_index, like
+from agentlab.language.program import Dense, Run
 
 _MOST_UNROLLED = 64
-
-
-class Operand(NamedTuple):
-    memory: Memory
-    slot: Slot
-
-    def lanes(self, index: Vector) -> Vector:
-        return self.memory.lanes(self.slot, index)
 
 
 class Terms(NamedTuple):
@@ -44,25 +30,17 @@ class Sums(NamedTuple):
     runs: Sequence[Terms]
 
 
-def _type_dense(*arrays: Any) -> Any:
-    if len(arrays) not in (4, 6) or not all(isinstance(array, ArrayView) for array in arrays):
-        return None
-    out, bias, *pairs = (array.slot for array in arrays)
-    products = list(zip(pairs[::2], pairs[1::2], strict=True))
-    fits = bias.shape == out.shape and all(weights.shape == out.shape + inputs.shape for weights, inputs in products)
-    if not fits or not out.writable or any(array == arrays[0] for array in arrays[3::2]):
-        shapes = ", ".join(str(array.slot.shape) for array in arrays)
-        raise TypingError(f"dense got the shapes {shapes}. They must agree, and out must be writable and no input.")
-    return types.none
+def _read(memory: Memory, run: Run, index: Vector) -> Vector:
+    return memory.read(run.buffer, memory.builder.add(index, INDEX(run.start), flags=["nsw"]))
 
 
-declare(ops.dense, _type_dense)
-
-
-def _multiply(weights: Operand, inputs: Operand, total: Vector, output: Vector, column: Vector) -> Vector:
-    builder = weights.memory.builder
-    weight = weights.lanes(flat_index(builder, output, weights.slot.shape[1], column))
-    return vectors.multiply_add(builder, weight, inputs.lanes(column), total)
+def _multiply(memory: Memory, weights: Run, inputs: Run, total: Vector, output: Vector, column: Vector) -> Vector:
+    builder = memory.builder
+    factors = _read(memory, weights, flat_index(builder, output, inputs.size, column)), _read(memory, inputs, column)
+    if memory.in_lanes:
+        return vectors.multiply_add(builder, *factors, total)
+    # With one trial, LLVM may take the sum in vector lanes instead.
+    return builder.fadd(total, builder.fmul(*factors, flags=["contract"]), flags=["reassoc", "contract", "nsz"])
 
 
 def _keep_order(builder: Builder, register: int, totals: list[Vector]) -> None:
@@ -82,34 +60,36 @@ def _add_terms(builder: Builder, register: int, all_sums: Sequence[Sums]) -> Non
         for output, total in zip(sums.outputs, sums.totals, strict=True):
             builder.store(terms.add(builder.load(total), output, term), total)
 
-    queues = [[(sums, terms, term) for terms in sums.runs for term in terms.indices] for sums in all_sums]
-    if sum(map(len, queues)) > _MOST_UNROLLED:
+    if sum(len(terms.indices) for sums in all_sums for terms in sums.runs) > (_MOST_UNROLLED if register > 1 else 4):
         for sums, terms in [(each, terms) for each in all_sums for terms in each.runs]:
-            with cgutils.for_range(builder, INDEX(terms.indices.stop), start=INDEX(terms.indices.start)) as loop:
-                add(sums, terms, loop.index)
+            with counting(builder, INDEX(terms.indices.stop), terms.indices.start) as term:
+                add(sums, terms, term)
         return
+    queues = [[(sums, terms, term) for terms in sums.runs for term in terms.indices] for sums in all_sums]
     turns = [(place / len(queue), item) for queue in queues for place, item in enumerate(queue)]
-    for _, (sums, terms, term) in sorted(turns, key=lambda turn: turn[0]):
-        add(sums, terms, INDEX(term))
+    for _, (sums, terms, index) in sorted(turns, key=lambda turn: turn[0]):
+        add(sums, terms, INDEX(index))
         if len(queues) > 1:
             _keep_order(builder, register, sums.totals)
 
 
-def _emit(out: Operand, bias: Operand, products: Sequence[Terms], lookup: Lookup | None, paired: bool) -> None:
-    builder, geometry = out.memory.builder, out.memory.geometry
+def _emit(memory: Memory, layer: Dense, products: Sequence[Terms], lookup: Lookup | None, paired: bool) -> None:
+    builder, geometry, out = memory.builder, memory.geometry, layer.out
     # Enough independent sums to hide latency, few enough to stay in registers.
-    at_once = 10 if geometry.width == geometry.register else 4
+    at_once = 10 if geometry.width == geometry.register > 1 else 4
+    nothing = like(memory.vector(None), 0.0 if paired else -0.0)  # what the first add folds into
 
-    def start(outputs: list[Vector], first: Callable[[Vector], Vector], runs: Sequence[Terms]) -> Sums:
-        return Sums(outputs, [cgutils.alloca_once_value(builder, first(output)) for output in outputs], runs)
+    def start(outputs: list[Vector], bias: Run | None, runs: Sequence[Terms]) -> Sums:
+        totals = [memory.variable(memory.vector) for _ in outputs]
+        for output, total in zip(outputs, totals, strict=True):
+            builder.store(_read(memory, bias, output) if bias else nothing, total)
+        return Sums(outputs, totals, runs)
 
     def chunk(first: Vector, count: int) -> None:
         outputs = [builder.add(first, INDEX(offset), flags=["nsw"]) for offset in range(count)]
-        sums = [start(outputs, bias.lanes, products)]
+        sums = [start(outputs, layer.bias, products)]
         if lookup:
-            nothing = like(out.memory.vector(None), 0.0 if paired else -0.0)  # what the first add folds into
-            groups = Terms(range(lookup.groups), partial(lookup.add, paired))
-            sums.append(start(outputs[:: 1 + paired], lambda output: nothing, [groups]))
+            sums.append(start(outputs[:: 1 + paired], None, [Terms(range(lookup.groups), partial(lookup.add, paired))]))
         _add_terms(builder, geometry.register, sums)
         results = [builder.load(total) for total in sums[0].totals]
         if lookup:
@@ -117,31 +97,33 @@ def _emit(out: Operand, bias: Operand, products: Sequence[Terms], lookup: Lookup
             found = [half for total in found for half in lookup.unpair(total)] if paired else found
             results = [vectors.multiply_add(builder, lookup.level, *pair) for pair in zip(found, results, strict=False)]
         for output, result in zip(outputs, results, strict=True):
-            out.memory.store(result, out.slot.offset, output)
+            memory.write(out.buffer, builder.add(output, INDEX(out.start), flags=["nsw"]), result)
 
-    whole, rest = divmod(out.slot.size, at_once)
-    with cgutils.for_range(builder, INDEX(whole)) as chunks:
-        chunk(builder.mul(chunks.index, INDEX(at_once), flags=["nsw"]), at_once)
+    whole, rest = divmod(out.size, at_once)
+    if whole:
+        with counting(builder, INDEX(whole)) as number:
+            chunk(builder.mul(number, INDEX(at_once), flags=["nsw"]), at_once)
     if rest:
-        chunk(INDEX(out.slot.size - rest), rest)
+        chunk(INDEX(out.size - rest), rest)
 
 
-@lower_builtin(ops.dense, types.VarArg(ArrayView))
-def _dense(context: Any, builder: Builder, signature: Any, values: list[Vector]) -> Vector:
-    arrays = zip(signature.args, values, strict=True)
-    out, bias, *pairs = (Operand(Memory(builder, array, pointers), array.slot) for array, pointers in arrays)
-    geometry, lookup, products = out.memory.geometry, None, []
-    for weights, inputs in zip(pairs[::2], pairs[1::2], strict=True):
-        looked_up = 0
-        tabled = weights.slot.space == "weights" and weights.slot.offset in geometry.lookup_rows
-        if tabled and not lookup and inputs.slot == geometry.inputs:
-            lookup, looked_up = Lookup(inputs.memory, weights.slot), geometry.on_off_inputs
-        products.append(Terms(range(looked_up, inputs.slot.size), partial(_multiply, weights, inputs)))
+def dense(memory: Memory, layer: Dense) -> None:
+    geometry, lookup, products = memory.geometry, None, []
+    for weights, inputs in layer.products:
+        looked_up, first_row = 0, dict(geometry.lookup_rows).get(weights.buffer.offset)
+        whole_matrix = weights.buffer.space == "weights" and weights.size == weights.buffer.size
+        of_the_inputs = (inputs.buffer.space, inputs.buffer.offset, inputs.size) == (
+            "frame",
+            geometry.inputs.offset,
+            geometry.inputs.size,
+        )
+        if first_row and whole_matrix and of_the_inputs and not lookup:
+            lookup, looked_up = Lookup(memory, weights, inputs.size, first_row), len(geometry.lights)
+        products.append(Terms(range(looked_up, inputs.size), partial(_multiply, memory, weights, inputs)))
     if lookup is None:
-        _emit(out, bias, products, None, False)
-    else:
-        with builder.if_else(lookup.can_pair) as branches:
-            for branch, paired in zip(branches, (True, False), strict=True):
-                with branch:
-                    _emit(out, bias, products, lookup, paired)
-    return context.get_dummy_value()
+        _emit(memory, layer, products, None, False)
+        return
+    with memory.builder.if_else(lookup.can_pair) as branches:
+        for branch, paired in zip(branches, (True, False), strict=True):
+            with branch:
+                _emit(memory, layer, products, lookup, paired)

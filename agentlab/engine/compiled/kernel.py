@@ -1,200 +1,176 @@
-"""Fuses an assembly into one numba function, and caches it under a hash of all that it is made of."""
+"""The one function of machine code that runs an experiment's blocks, and the call of it."""
 
-import hashlib
-import re
-import sys
+import ctypes
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import numba
 import numpy as np
-from filelock import FileLock
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.registry import cpu_target
+from llvmlite import ir
 
-from agentlab import ops
-from agentlab.engine.assembly import HEADER, Assembly, Call, Stage
-from agentlab.engine.blocks import Blocks, Engine
-from agentlab.engine.compiled import dense, entry, tick_ops  # noqa: F401 (two of them only register operations)
+from agentlab.engine.assembly import Assembly
+from agentlab.engine.compiled import target
+from agentlab.engine.compiled.emitter import FAILED_CHECK, Emitter
 from agentlab.engine.compiled.lookup import PERMUTES, table_rows
-from agentlab.engine.compiled.settings import SettingsView
-from agentlab.engine.compiled.translate import Translator
-from agentlab.engine.compiled.views import Geometry, TickView
+from agentlab.engine.compiled.memory import Geometry, Memory
+from agentlab.engine.compiled.vectors import DOUBLE, FLOAT, INDEX, INT, counting
+from agentlab.engine.planning import Plan
+from agentlab.engine.work import Work
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
-from agentlab.support.files import cache_folder, write_text
-from agentlab.support.notices import activity
 
-_SIGNATURE = "void(f4[:,:,::1], f4[:,:,:,::1], i8[:,::1], f4[:,::1], f4[::1], f4[::1], f4[:,:,::1], i8[::1], i8, i8)"
-_SOURCE = """\
-def kernel(frames, headers, owners, weights, constants, settings, results, cursor, stages, ticks):
-    while True:
-        block = claim(cursor)
-        if block >= len(owners):
-            break
-        frame = frames[block % len(frames)]
-        tick = bind(frame, weights[owners[block, 0]], constants, settings)
-        for run in range(headers.shape[1]):
-            if stages & {Stage.BIRTH} or stages & {Stage.RESET}:
-                for row in range({header_rows}):
-                    for lane in range({width}):
-                        frame[row, lane] = headers[block, run, row, lane]
-            if stages & {Stage.BIRTH} and run == 0:
-                {BIRTH}
-            if stages & {Stage.RESET}:
-                if {has_level}:
-                    frame[{level_row}] = 0
-                {RESET}
-            for _ in range(ticks):
-                if stages & {Stage.PERCEIVE}:
-                    {PERCEIVE}
-                if stages & {Stage.ACT}:
-                    {ACT}
-                if stages & {Stage.RESPOND}:
-                    {RESPOND}
-                if not any_of(tick.running > 0):
-                    break
-        spell_out(tick)
-        for row in range(results.shape[1]):
-            for lane in range({width}):
-                results[block, row, lane] = frame[{results} + row, lane]
-"""
+# Each array that has a piece for each block or each row of weights, and then those that all blocks share.
+_BY_BLOCK, _BY_OWNER = ("frame", "header", "keys", "results"), ("weights", "settings", "inherited", "constants")
+_SHARED = ("tables", "clamps", "orders", "fault")
+_OTHERS = ("blocks", "owner_of", "cursor", "callback")
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64)
 
 
-def _cpu() -> tuple[str, ...]:
-    return tuple(cpu_target.target_context.codegen().magic_tuple())
+def kernel_for(
+    plan: Plan, assembly: Assembly, side_by_side: int, lesionable: tuple[range, ...], lights: int
+) -> "Kernel":
+    """`lights` is how many leading inputs are on/off and free of lesions."""
+    cpu, slots = target.cpu(), assembly.slots
+    # Two registers hide each other's latency, but not if few trials would leave one idle.
+    width = min(16 if side_by_side > 8 else 8, 2 * cpu.register) if "lanes" in plan.ways else 1
+    clock = slots["passage"].offset, slots["step"].offset, slots["acted"].offset
+    geometry = Geometry(width, min(width, cpu.register), assembly.rows, clock, lesionable, slots["inputs"])
+    if lights and geometry.register in PERMUTES and cpu.has(PERMUTES[geometry.register][0]):
+        first = slots["inputs"].offset
+        geometry = replace(geometry, lights=range(first, first + lights), level_row=geometry.rows)
+        rows, starts = geometry.rows + 1 + geometry.pattern_groups, []
+        for matrix in (each for each in assembly.weights.values() if each.shape[1:] == slots["inputs"].shape):
+            starts.append((matrix.offset, rows))
+            rows += table_rows(geometry, matrix.shape[0])
+        geometry = replace(geometry, rows=rows, lookup_rows=tuple(starts))
+    if geometry not in plan.kernels:
+        plan.kernels[geometry] = Kernel(plan, geometry)
+    return plan.kernels[geometry]  # type: ignore[no-any-return]
 
 
-def _has(feature: str) -> bool:
-    return feature in _cpu()[2].split(",")
+class Kernel:
+    def __init__(self, plan: Plan, geometry: Geometry) -> None:
+        self.plan, self.geometry = plan, geometry
+        address, self._linker = target.load(f"{plan.digest} {geometry}", self._write, "kernel")
+        self._function = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(address)  # which lets go of the GIL
+
+    def forget_weights(self, frames: Array) -> None:
+        """Call it when the weights under some frames have changed."""
+        frames[:, [row for _, row in self.geometry.lookup_rows]] = 0
+
+    def bind(self, work: Work, frames: Array, clamps: Array, cursor: Array | None) -> "Binding":
+        pieces = frames, work.headers, work.keys, work.results, work.owners.weights, work.settings, *work.owners[2:]
+        return Binding(self, pieces, (self.plan.tables, clamps), work.owner_of, cursor)
+
+    def _write(self) -> str:
+        module = ir.Module()
+        block = self._write_block(module)
+        function = ir.Function(module, ir.FunctionType(INT, [INDEX.as_pointer()]), "kernel")
+        builder = ir.IRBuilder(function.append_basic_block())
+        count = 3 * len(_BY_BLOCK + _BY_OWNER) + len(_SHARED + _OTHERS)
+        given = iter([builder.load(builder.gep(function.args[0], [INDEX(place)])) for place in range(count)])
+        pieces = {name: (next(given), next(given), next(given)) for name in _BY_BLOCK + _BY_OWNER}
+        values = dict(zip(_SHARED + _OTHERS, given, strict=True))
+        last_owner = builder.alloca(INDEX)
+        builder.store(INDEX(-1), last_owner)
+        builder.branch(head := builder.append_basic_block())
+        builder.position_at_end(head)
+
+        number = builder.atomic_rmw(
+            "add", builder.inttoptr(values["cursor"], INDEX.as_pointer()), INDEX(1), "monotonic"
+        )
+        with builder.if_then(builder.icmp_signed(">=", number, values["blocks"])):
+            builder.ret(INT(0))
+        owner = builder.load(builder.gep(builder.inttoptr(values["owner_of"], INDEX.as_pointer()), [number]))
+        for name, (start, stride, length) in pieces.items():
+            values[name] = builder.add(
+                start, builder.mul(builder.urem(number if name in _BY_BLOCK else owner, length), stride)
+            )
+        arguments = [builder.inttoptr(values[each.name], each.type) for each in block.args[:-1]]
+        # A frame that serves block after block holds the tables of the last row of weights.
+        reused = builder.icmp_signed("<", pieces["frame"][2], values["blocks"])
+        with builder.if_then(builder.and_(reused, builder.icmp_signed("!=", owner, builder.load(last_owner)))):
+            for _, row in self.geometry.lookup_rows:
+                builder.store(self.geometry.element(None), builder.gep(arguments[0], [INDEX(row)]), align=4)
+        builder.store(owner, last_owner)
+        status = builder.call(block, [*arguments, number])
+        with builder.if_then(builder.icmp_signed("!=", status, INT(0)), likely=False):
+            builder.ret(status)
+        builder.branch(head)
+        return str(module)
+
+    def _write_block(self, module: ir.Module) -> ir.Function:
+        geometry, row = self.geometry, self.geometry.element
+        types = dict.fromkeys(_BY_BLOCK, row) | dict.fromkeys(_BY_OWNER + _SHARED, DOUBLE)
+        types |= {"keys": INT if geometry.width == 1 else ir.VectorType(INT, geometry.width), "weights": FLOAT}
+        types["callback"] = ir.FunctionType(INT, [INDEX, INDEX])
+        function = ir.Function(
+            module, ir.FunctionType(INT, [*(each.as_pointer() for each in types.values()), INDEX]), "run"
+        )
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        for name, argument in zip((*types, "block"), function.args, strict=True):
+            argument.name = name
+            if name not in ("callback", "block") and (name != "frame" or "python" not in self.plan.ways):
+                argument.add_attribute("noalias")
+        builder = ir.IRBuilder(function.append_basic_block())
+        builder.branch(start := function.append_basic_block())
+        builder.position_at_end(start)
+        memory = Memory(builder, geometry, {argument.name: argument for argument in function.args})
+        Emitter(memory, self.plan.divergence if memory.in_lanes else None, self.plan.checks).emit(self.plan.program)
+        if geometry.lights:  # for whoever reads the frame
+            with counting(builder, INDEX(len(geometry.lights))) as place:
+                builder.store(memory.light(place), memory.row_address(geometry.lights.start, place), align=4)
+        if not builder.block.is_terminated:
+            builder.ret(INT(0))
+        return function
 
 
-def lane_count(trials: int) -> int:
-    """One AVX-512 register or two of AVX2, but half that where few trials would leave most lanes idle."""
-    return 16 if trials > 8 else 8
+class Binding:
+    """A kernel with the addresses of its arrays, ready to be called again and again from one thread."""
 
+    def __init__(
+        self,
+        kernel: Kernel,
+        pieces: tuple[Array, ...],
+        shared: tuple[Array, ...],
+        owner_of: Array,
+        cursor: Array | None,
+    ) -> None:
+        self._kernel, self._orders, self._fault = kernel, np.zeros(3), np.zeros(2)
+        self._own_cursor = np.zeros(1, np.int64)
+        self._arrays = (
+            pieces,
+            (*shared, self._orders, self._fault),
+            owner_of,
+            self._own_cursor if cursor is None else cursor,
+        )
+        self._python: Callable[[int, int], None] | None = None
+        self._error: BaseException | None = None
+        self._callback = _CALLBACK(self._call_python) if "python" in kernel.plan.ways else None
+        numbers = [number for each in pieces for number in (each.ctypes.data, each[0].nbytes, len(each))]
+        numbers += [each.ctypes.data for each in self._arrays[1]]
+        numbers += [len(owner_of), owner_of.ctypes.data, self._arrays[3].ctypes.data]
+        numbers.append(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
+        self._numbers = (ctypes.c_int64 * len(numbers))(*numbers)
 
-class Compiled(Engine):
-    def __init__(self, assembly: Assembly, width: int) -> None:
-        super().__init__(assembly, assembly.rows)
-        self.width = width
-        self._geometry = self._measure()
-        self.derived_rows = range(self._geometry.inputs.offset, self.rows)[: self._geometry.on_off_inputs]
-        self._translator = Translator()
-        self._settings = list(assembly.clamp_table())
-        self._methods: list[tuple[Call, Any, SettingsView, TickView]] = []
-        self._kernel = self._load(self._write_source())
-        self.settings = np.array(self._settings, np.float32)
+    def _call_python(self, call: int, block: int) -> int:
+        try:
+            assert self._python
+            self._python(call, block)
+        except BaseException as error:  # it cannot pass through machine code, so it is raised again afterwards
+            self._error = error
+            return 1
+        return 0
 
-    def lanes(self, owners: int, trials: int) -> Array:
-        # A block runs one genome. Its spare lanes repeat a trial, so they never outlast the others.
-        padded = np.minimum(np.arange(-(-trials // self.width) * self.width), trials - 1)
-        return (np.arange(owners)[:, None] * trials + padded).reshape(-1, self.width)
-
-    def advance(self, blocks: Blocks, frames: Array, stages: Stage, ticks: int, cursor: Array | None = None) -> None:
-        cursor = np.zeros(1, np.int64) if cursor is None else cursor
-        arrays = frames, blocks.headers, blocks.owners, blocks.weights, self.assembly.constants, self.settings
-        self._kernel(*arrays, blocks.results, cursor, int(stages), ticks)
-
-    def _measure(self) -> Geometry:
-        assembly, slots = self.assembly, self.assembly.slots
-        lesionable = range(slots["senses"].offset, slots["motors"].span.stop) if assembly.clamps else range(0)
-        rows = (slots[name].offset for name in ("step", "acted", "draws"))
-        register = min(self.width, 16 if _has("+avx512f") else 8)
-        geometry = Geometry(self.width, register, lesionable, next(rows), next(rows), next(rows), slots["inputs"])
-        on_off = assembly.on_off_inputs
-        if not (on_off and _has(PERMUTES[register][0])):
-            return geometry
-        geometry, starts = replace(geometry, on_off_inputs=on_off, level_row=self.rows), {}
-        self.rows += 1 + geometry.pattern_groups
-        for matrix in assembly.weights.values():
-            if matrix.shape[1:] == slots["inputs"].shape:
-                starts[matrix.offset] = self.rows
-                self.rows += table_rows(geometry, matrix.shape[0])
-        return replace(geometry, lookup_rows=starts)
-
-    def _write_source(self) -> str:
-        bodies = {
-            str(stage.name): "; ".join(map(self._call_text, calls)) for stage, calls in self.assembly.stages.items()
-        }
-        results = self.assembly.slots["results"].offset
-        sizes = {"header_rows": len(HEADER), "width": self.width, "results": results}
-        level = {"level_row": self._geometry.level_row, "has_level": bool(self._geometry.on_off_inputs)}
-        return _SOURCE.format(Stage=Stage, **sizes, **level, **bodies)
-
-    def _call_text(self, call: Call) -> str:
-        part = call.part
-        method, mentioned = self._translator.function(getattr(type(part), call.method))
-        floats, fixed = {}, {}
-        for name in sorted(mentioned & {*dir(type(part)), *type(part).model_fields}):
-            value = getattr(part, name)
-            if isinstance(value, float | np.floating):
-                floats[name] = len(self._settings)
-                self._settings.append(value)
-            elif isinstance(value, int | str | None):
-                fixed[name] = value
-        settings = SettingsView(self._geometry, floats, fixed)
-        tick = TickView(self._geometry, part.title(), call.view, call.salt, call.key_row)
-        index = len(self._methods)
-        self._methods.append((call, method, settings, tick))
-        self._translator.evidence += [settings.name, tick.name]
-        return f"method{index}(self{index}(tick), tick{index}(tick))"
-
-    def _load(self, source: str) -> Any:
-        engine_sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-        evidence = source, self._translator.evidence, engine_sources, sys.version, numba.__version__, _cpu()
-        digest = hashlib.sha256(repr(evidence).encode()).hexdigest()[:24]
-        path = cache_folder("kernels", digest) / "kernel.py"
-
-        # numba names machine code after the module, and looks it up again when it reads its cache.
-        module = sys.modules.setdefault(f"agentlab_kernel_{digest}", ModuleType(f"agentlab_kernel_{digest}"))
-        with FileLock(path.with_suffix(".lock")):
-            if not hasattr(module, "compiled"):
-                if not path.exists():
-                    write_text(path, source)
-                vars(module).update(self._scope())
-                exec(compile(source, path, "exec"), vars(module))
-                kernel = numba.njit(module.kernel, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-                if path.with_suffix(".done").exists():
-                    kernel.compile(_SIGNATURE)
-                else:
-                    with activity("Compiling the kernel, once for this combination of parts"):
-                        self._compile_methods()
-                        kernel.compile(_SIGNATURE)
-                    path.with_suffix(".done").touch()
-                kernel.disable_compile()
-                vars(module)["compiled"] = kernel
-        return module.compiled
-
-    def _scope(self) -> dict[str, Any]:
-        scope = {"claim": entry.claim, "spell_out": entry.spell_out, "any_of": ops.any_of}
-        scope["bind"] = entry.binder(self._methods[0][3])
-        for index, (_, method, settings, tick) in enumerate(self._methods):
-            scope[f"method{index}"] = method
-            scope[f"self{index}"], scope[f"tick{index}"] = entry.viewer(settings), entry.viewer(tick)
-        return scope
-
-    def _compile_methods(self) -> None:
-        """One at a time, so that a failure can name its part."""
-        for call, method, settings, tick in self._methods:
-            try:
-                method.compile((settings, tick))
-            except (NumbaError, UnsupportedBytecodeError) as error:
-                raise UserError(_explain(call, method.py_func, error)) from error
-
-
-def _explain(call: Call, function: Any, error: Exception) -> str:
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    code = function.__code__
-    # numba shortens paths, and lists the innermost place first.
-    place = re.search(r'File "(.+?)", line (\d+)', text) or re.search(r"During: lowering .* at (.+) \((\d+)\)", text)
-    file, line = (Path(place[1]).resolve(), place[2]) if place else (code.co_filename, code.co_firstlineno)
-    reason = next(row for row in text.splitlines() if row.strip() and not row.startswith("Failed in"))
-    if "condition_per_trial" in text and "bool" in text:
-        reason = "`if`, `and`, `or` and `not` cannot test a channel; use where(condition, a, b), &, | and ~"
-    return (
-        f"{call.part.title()} cannot be compiled: {file}, line {line}: {reason.strip().rstrip(':.')}.\n"
-        "Use arithmetic and agentlab.ops, or add engine=python to run it uncompiled."
-    )
+    def run(self, orders: tuple[int, int, int], python: Callable[[int, int], None] | None = None) -> None:
+        self._orders[:], self._own_cursor[0], self._python = orders, 0, python
+        status = self._kernel._function(self._numbers)
+        self._python = None
+        if status == FAILED_CHECK:
+            check = self._kernel.plan.checks[int(self._fault[0])]
+            raise UserError(f"{check.place}: {check.message.replace('{}', f'{self._fault[1]:.9g}')}.")
+        if status:
+            error: Any = self._error or KeyboardInterrupt()
+            self._error = None
+            raise error

@@ -5,7 +5,7 @@ from support import EXPLORATION, random_weights
 
 
 def record(control):
-    lab = agentlab.compose(*EXPLORATION, f"control={control}", "engine=numpy")
+    lab = agentlab.compose(*EXPLORATION, f"control={control}")
     seen = lab.record(random_weights(lab, sd=0.3), 200, ["felt", "feelings_before", "first_correct", "outputs", "rate"])
     return {name: values.reshape(20, 200) for name, values in seen.items()}
 
@@ -33,7 +33,7 @@ def test_yoked_feelings_are_alike_but_unrelated():
 
 
 def test_a_yoked_learner_sees_its_previous_episode():
-    cohort, episodes = agentlab.compose(*EXPLORATION, "control=yoked", "engine=numpy").cohort(range(3)), []
+    cohort, episodes = agentlab.compose(*EXPLORATION, "control=yoked").cohort(range(3)), []
     for episode in range(2):
         cohort.begin(episode)
         for _ in range(20):

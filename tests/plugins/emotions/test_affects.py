@@ -26,14 +26,15 @@ def test_joy_and_distress_are_the_halves_of_a_td_error():
     assert min(errors) < 0 < max(errors)
 
 
-def test_drive_is_the_distance_from_the_setpoint_and_its_reduction_is_reward():
+@pytest.mark.parametrize("on", ["level", "change"])
+def test_drive_is_the_distance_from_the_setpoint_and_is_charged(on):
     names = ["energy", "integrity", "drive", "feelings_before", "reward", "cue", "answer", "wrong"]
-    seen = record("affect=homeostasis", names=names)
+    seen = record("affect=homeostasis", *["affect.homeostasis.reward_on=change"] * (on == "change"), names=names)
     np.testing.assert_allclose(
         seen["drive"], ((0.8 - seen["energy"]) ** 4 + (0.8 - seen["integrity"]) ** 4) ** (1 / 3), atol=1e-5
     )
     assert seen["integrity"][0] == pytest.approx(0.8 - 0.1 * seen["wrong"][0])
-    reduction = seen["feelings_before"][:, 2] - seen["drive"]
+    reduction = (on == "change") * seen["feelings_before"][:, 2] - seen["drive"]
     np.testing.assert_allclose(seen["reward"], 1 - np.abs(seen["answer"] - seen["cue"][:, 0]) + reduction, atol=1e-5)
     assert np.abs(reduction).max() > 0.01
 

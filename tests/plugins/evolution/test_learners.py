@@ -17,6 +17,8 @@ def landscape(fitness, size=8):
     wiring.weights["matrix"] = Weights("matrix", (2, size // 2))
     return SimpleNamespace(
         wiring=wiring,
+        origin=np.full(size, np.nan, np.float32),
+        evolved=lambda weights: {},
         rng=lambda name, index=0: np.random.default_rng([len(name), index]),
         progress=lambda generation: generation / 200,
         returns=lambda weights, generation, trials, same: fitness(weights)[:, None],

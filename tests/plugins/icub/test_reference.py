@@ -24,16 +24,13 @@ CASES = {
         "environment.safe_board_mix=0.25",
         "environment.stimuli=12",
     ),
-    "uncompiled": ("protocol=released", "arch=ann", *ODD, "engine=numpy"),
+    "scalar": ("protocol=released", "arch=rnn", *ODD, "engine=scalar"),
 }
 
 
 def references(lab, batch):
     board, body = lab.environment, lab.body
-    rows = lab.assembly.stages[agentlab.engine.assembly.Stage.RESET][1].view["harmful"].span
-    harmful = batch["trial_rows"][:, rows.start - lab.assembly.slots["trial_rows"].offset :][
-        :, : rows.stop - rows.start
-    ]
+    harmful = batch["harmful"]
     columns = np.broadcast_arrays(batch["stimulus_x"], batch["stimulus_y"], batch["luminance"], harmful)
     options = {"size": body.retina_size, "clock": body.clock, "shock": board.shock, "flat": board.flat_reward}
     released = lab.config["learner"]["name"] == "steady_ga"

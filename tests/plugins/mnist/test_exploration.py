@@ -131,7 +131,7 @@ def test_published_figures_stand_only_beside_the_papers_data(is_mnist, adulterat
     ("option", "inputs"), [("pride_surprise", ["pride", "surprise"]), ("pride_surprise_mix", ["mix"])]
 )
 def test_both_feelings_together(option, inputs):
-    lab = agentlab.compose(*EXPLORATION, f"affect={option}", "engine=numpy")
+    lab = agentlab.compose(*EXPLORATION, f"affect={option}")
     cohort = lab.cohort(range(5))
     cohort.perceive()
     both = np.column_stack([cohort["pride"], cohort["surprise"]])

@@ -1,0 +1,185 @@
+"""The instructions for each operation of a program: in double precision on one number, or in float32 on lanes."""
+
+import math
+from collections.abc import Callable
+
+from llvmlite import ir
+
+from agentlab.engine.compiled import vectors
+from agentlab.engine.compiled.vectors import BIT, DOUBLE, INDEX, INT, Builder, Vector, intrinsic, like
+from agentlab.language.program import Kind
+
+_PLAIN = {"add": "add", "subtract": "sub", "multiply": "mul", "and": "and_", "or": "or_", "xor": "xor"}
+_INTRINSICS = {"abs": "fabs", **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")}}
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+# Operations that cost about one instruction, and are harmless on any numbers.
+CHEAP = {*_PLAIN, *_INTRINSICS, *_COMPARISONS, "negate", "select", "convert", "minimum", "maximum", "divide", "set_bit"}
+
+
+def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) -> Vector:
+    """`values` are all single numbers or all lanes. In lanes, whole numbers are floats."""
+    first = values[0]
+    if operation == "select":
+        return builder.select(*values)
+    if operation == "convert":
+        return _convert(builder, first, kind)
+    if first.type == INDEX or vectors.element(first) == BIT:
+        return _on_integers(builder, operation, values)
+    if operation in _COMPARISONS:
+        return (builder.fcmp_unordered if operation == "!=" else builder.fcmp_ordered)(operation, *values)
+    if operation in _PLAIN or operation == "divide":
+        return getattr(builder, f"f{_PLAIN.get(operation, 'div')}")(*values)
+    if operation in _INTRINSICS:
+        return intrinsic(_INTRINSICS[operation])(builder, *values)
+    special = _ON_FLOATS | (_ON_ONE if first.type == DOUBLE else _ON_LANES)
+    return special[operation](builder, *values) if operation in special else _library(operation)(builder, *values)
+
+
+def _convert(builder: Builder, value: Vector, kind: Kind) -> Vector:
+    if isinstance(value.type, ir.VectorType):
+        if value.type.element == BIT:
+            return builder.uitofp(value, ir.VectorType(vectors.FLOAT, value.type.count))
+        return intrinsic("trunc")(builder, value) if kind == Kind.INT else value
+    if kind == Kind.FLOAT:
+        return (builder.uitofp if value.type == BIT else builder.sitofp)(value, DOUBLE)
+    return builder.zext(value, INDEX) if value.type == BIT else vectors.to_integer(builder, value)
+
+
+def _on_integers(builder: Builder, operation: str, values: list[Vector]) -> Vector:
+    first, last = values[0], values[-1]
+    if operation in _COMPARISONS:
+        return builder.icmp_signed(operation, first, last)
+    if operation in _PLAIN:
+        return getattr(builder, _PLAIN[operation])(first, last)
+    if operation in ("minimum", "maximum"):
+        return builder.select(builder.icmp_signed("<" if operation == "minimum" else ">", first, last), first, last)
+    if operation in ("negate", "abs"):
+        negated = builder.neg(first)
+        return (
+            builder.select(builder.icmp_signed("<", first, INDEX(0)), negated, first) if operation == "abs" else negated
+        )
+    if operation.startswith("shift"):
+        return (builder.shl if operation == "shift_left" else builder.ashr)(first, last)
+    # Python rounds a quotient down, and the machine towards zero.
+    rest = builder.srem(first, last)
+    opposed = builder.icmp_signed("<", builder.xor(rest, last), INDEX(0))
+    wraps = builder.and_(builder.icmp_signed("!=", rest, INDEX(0)), opposed)
+    if operation == "modulo":
+        return builder.select(wraps, builder.add(rest, last), rest)
+    return builder.sub(builder.sdiv(first, last), builder.zext(wraps, INDEX))
+
+
+def divided(builder: Builder, left: Vector, right: Vector, modulo: bool) -> Vector:
+    """Python's `%` or `//`. The fused product is exact, so 7 // 0.1 is 69, as it is there."""
+    quotient, zero = intrinsic("floor")(builder, builder.fdiv(left, right)), like(left, 0.0)
+    rest = intrinsic("fma")(builder, builder.fneg(quotient), right, left)
+    rest = builder.select(builder.fcmp_ordered("==", quotient, zero), left, rest)
+    too_far = builder.fcmp_ordered(
+        "<", builder.fmul(rest, intrinsic("copysign")(builder, like(left, 1.0), right)), zero
+    )
+    if modulo:
+        return builder.select(too_far, builder.fadd(rest, right), rest)
+    return builder.select(too_far, builder.fsub(quotient, like(left, 1.0)), quotient)
+
+
+def _extreme(symbol: str) -> Callable[..., Vector]:
+    def emit(builder: Builder, first: Vector, second: Vector) -> Vector:
+        """NaN if either is."""
+        picked = builder.select(builder.fcmp_ordered(symbol, second, first), second, first)
+        return builder.select(builder.fcmp_unordered("uno", second, second), second, picked)
+
+    return emit
+
+
+def _library(name: str) -> Callable[..., Vector]:
+    """A function of the C library, in double precision, lane by lane."""
+
+    def emit(builder: Builder, *values: Vector) -> Vector:
+        called = "tgamma" if name == "gamma" else name
+        if values[0].type == DOUBLE:
+            return vectors.call(builder, called, *values, pure=True)
+        result = values[0].type(ir.Undefined)
+        for lane in map(INT, range(values[0].type.count)):
+            numbers = (builder.fpext(builder.extract_element(value, lane), DOUBLE) for value in values)
+            single = builder.fptrunc(vectors.call(builder, called, *numbers, pure=True), vectors.FLOAT)
+            result = builder.insert_element(result, single, lane)
+        return result
+
+    return emit
+
+
+def _bounded_exp(builder: Builder, value: Vector) -> Vector:
+    return _library("exp")(builder, vectors.bounded(builder, value, 87.0))
+
+
+def _bit(builder: Builder, index: Vector) -> Vector:
+    return builder.shl(INDEX(1), builder.and_(vectors.to_integer(builder, index), INDEX(63)))
+
+
+def _set_bit(builder: Builder, bits: Vector, index: Vector, condition: Vector) -> Vector:
+    raised = builder.sitofp(builder.or_(vectors.to_integer(builder, bits), _bit(builder, index)), DOUBLE)
+    return builder.select(condition, raised, bits)
+
+
+def has_bit(builder: Builder, bits: Vector, index: Vector) -> Vector:
+    if bits.type != DOUBLE:
+        return vectors.has_bit(builder, bits, index)
+    return builder.icmp_unsigned("!=", builder.and_(vectors.to_integer(builder, bits), _bit(builder, index)), INDEX(0))
+
+
+def _exp_in_lanes(builder: Builder, value: Vector) -> Vector:
+    result = builder.select(
+        builder.fcmp_ordered(">", value, like(value, 88.0)), like(value, math.inf), vectors.exp(builder, value, 88.0)
+    )
+    return builder.select(builder.fcmp_ordered("<", value, like(value, -87.0)), like(value, 0.0), result)
+
+
+def _tanh_in_lanes(builder: Builder, value: Vector) -> Vector:
+    """By way of the logistic function, but for small values, whose digits that would lose."""
+    twice = builder.fadd(value, value)
+    far = vectors.multiply_add(builder, vectors.logistic(builder, twice), like(value, 2.0), like(value, -1.0))
+    square = builder.fmul(value, value)
+    near = builder.fmul(value, vectors.polynomial(builder, square, (-17 / 315, 2 / 15, -1 / 3, 1.0)))
+    return builder.select(builder.fcmp_ordered("<", square, like(value, 0.04)), near, far)
+
+
+def _periodic(name: str, quarter_turns: int) -> Callable[..., Vector]:
+    def emit(builder: Builder, value: Vector) -> Vector:
+        """The polynomial serves until an angle is too large to reduce in float32."""
+        large = builder.fcmp_ordered(">", intrinsic("fabs")(builder, value), like(value, 8192.0))
+        near, before = vectors.sine(builder, value, quarter_turns), builder.block
+        with builder.if_then(vectors.any_lane(builder, large), likely=False):
+            exact, rare = builder.select(large, _library(name)(builder, value), near), builder.block
+        result = builder.phi(value.type)
+        result.add_incoming(near, before)
+        result.add_incoming(exact, rare)
+        return result
+
+    return emit
+
+
+_ON_FLOATS: dict[str, Callable[..., Vector]] = {
+    "negate": ir.IRBuilder.fneg,
+    "minimum": _extreme("<"),
+    "maximum": _extreme(">"),
+    "floor_divide": lambda builder, left, right: divided(builder, left, right, False),
+    "modulo": lambda builder, left, right: divided(builder, left, right, True),
+    "has_bit": has_bit,
+}
+_ON_ONE: dict[str, Callable[..., Vector]] = {
+    "bounded_exp": _bounded_exp,
+    "logistic": lambda builder, x: builder.fdiv(
+        DOUBLE(1), builder.fadd(DOUBLE(1), _bounded_exp(builder, builder.fneg(x)))
+    ),
+    "set_bit": _set_bit,
+}
+_ON_LANES: dict[str, Callable[..., Vector]] = {
+    "bounded_exp": vectors.exp,
+    "exp": _exp_in_lanes,
+    "log": vectors.log,
+    "logistic": vectors.logistic,
+    "tanh": _tanh_in_lanes,
+    "sin": _periodic("sin", 0),
+    "cos": _periodic("cos", 1),
+    "set_bit": vectors.set_bit,
+}

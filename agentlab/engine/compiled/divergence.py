@@ -1,0 +1,143 @@
+"""For trials that run side by side in vector lanes: what differs between them, and what rules lanes out."""
+
+from collections.abc import Iterable, Sequence
+
+from agentlab.language.program import (
+    Block,
+    Branch,
+    Buffer,
+    Compute,
+    Dense,
+    Draw,
+    Exit,
+    Group,
+    Kind,
+    Label,
+    LightUp,
+    Load,
+    Loop,
+    Method,
+    Operand,
+    Register,
+    Statement,
+    Store,
+    Unsupported,
+    walk,
+)
+
+BY_LANE = ("frame", "header", "results", "local")
+# Up to this size, an index that differs between lanes is a chain of comparisons.
+SMALL_TABLE = 8
+_LARGE_TABLE = 32
+_LARGEST_EXACT = 2**24
+
+
+class Divergence:
+    """`varying` registers hold a value for each lane. Lanes may reach a `divergent` label at different times."""
+
+    def __init__(self, program: list[Statement]) -> None:
+        self.varying: set[Register] = set()
+        self.divergent: set[Label] = set()
+        found = -1
+        while found < (found := len(self.varying) + len(self.divergent)):
+            self._visit(program, [])
+
+    def varies(self, *operands: Operand) -> bool:
+        return any(isinstance(each, Register) and each in self.varying for each in operands)
+
+    def _pass_on(self, registers: Sequence[Register], values: Sequence[Operand]) -> None:
+        self.varying.update(register for register, value in zip(registers, values, strict=True) if self.varies(value))
+
+    def _visit(self, body: list[Statement], around: list[Label]) -> None:
+        for statement in body:
+            match statement:
+                case Compute(out, operation, operands):
+                    if operation == "set_bit" or self.varies(*operands):
+                        self.varying.add(out)
+                case Load(out, buffer, index):
+                    if buffer.space in BY_LANE or self.varies(index):
+                        self.varying.add(out)
+                case Draw(out):
+                    self.varying.add(out)
+                case Exit(label, values):
+                    if self.divergent.intersection(around[around.index(label) :]):
+                        self.divergent.add(label)
+                        self.varying.update(label.results)
+                    self._pass_on(label.results, values)
+                case Branch(label, condition, then, otherwise):
+                    if self.varies(condition):
+                        self.divergent.add(label)
+                    self._visit(then + otherwise, [*around, label])
+                case Block(label, inside):
+                    self._visit(inside, [*around, label])
+                case Loop(carried, first, inside, following):
+                    self._pass_on(carried, first)
+                    self._visit(inside, around)
+                    self._pass_on(carried, following or first)
+                case Group(inside) | Method(body=inside):
+                    self._visit(inside or [], around)
+
+
+def why_not_in_lanes(methods: Sequence[Method], divergence: Divergence) -> tuple[Method, Unsupported] | None:
+    """The first reason to run one trial at a time, with the method that gives it."""
+    has_network = any(isinstance(each, Dense) for method in methods for each in walk([method]))
+    for method in methods:
+        statements = list(walk([method]))
+        for each in statements:
+            if isinstance(each, Compute) and divergence.varies(each.out) and _needs_exact_integers(each):
+                return method, Unsupported("it works on the bits of whole numbers, or on large ones", each.place)
+            scattered = isinstance(each, Store) and divergence.varies(each.index) and each.buffer.size > _LARGE_TABLE
+            # Beside a network, lanes gain more than a table costs them.
+            if isinstance(each, Store) and scattered and not has_network:
+                return method, Unsupported("it writes a table at an index that differs between trials", each.place)
+        if leak := _leak_of_flags(statements):
+            return method, Unsupported("it keeps a set of flags, or uses one as a number", leak.place)
+    return None
+
+
+def _needs_exact_integers(statement: Compute) -> bool:
+    """Lanes keep whole numbers as float32."""
+    whole = [
+        each for each in (statement.out, *statement.operands) if getattr(each, "kind", type(each)) in (Kind.INT, int)
+    ]
+    largest = max((abs(each) for each in statement.operands if type(each) is int), default=0)
+    if statement.operation in ("and", "or", "xor", "shift_left", "shift_right"):
+        return bool(whole)
+    return bool(whole) and largest >= (_LARGEST_EXACT**0.5 * 4 if statement.operation == "multiply" else _LARGEST_EXACT)
+
+
+def _leak_of_flags(statements: list[Statement]) -> Compute | Store | None:
+    """In lanes a set of flags is a pattern of bits, not a number, so only the operations on flags may see one."""
+    flags: set[Register | Buffer] = set()
+
+    def pass_on(targets: Iterable[Register | Buffer], sources: Iterable[Operand | Buffer]) -> None:
+        flags.update(target for target, source in zip(targets, sources, strict=True) if source in flags)
+
+    found = -1
+    while found < (found := len(flags)):
+        for each in statements:
+            match each:
+                case Compute(out, operation, operands):
+                    if operation == "set_bit" or (operation == "select" and flags.intersection(operands)):
+                        flags.add(out)
+                case Load(out, buffer):
+                    pass_on([out], [buffer])
+                case Store(buffer, _, value):
+                    pass_on([buffer], [value])
+                case Exit(label, values):
+                    pass_on(label.results, values)
+                case Loop(carried, first, _, following):
+                    pass_on(carried * 2, first + (following or first))
+
+    for each in statements:
+        if isinstance(each, Store) and each.buffer in flags:
+            if each.buffer.space != "local" or not (each.value in flags or each.value == 0):
+                return each
+        elif isinstance(each, Compute) and each.operation in ("set_bit", "has_bit"):
+            if not (each.operands[0] in flags or each.operands[0] == 0):
+                return each
+        elif isinstance(each, Compute) and each.operation != "select" and flags.intersection(each.operands):
+            return each
+    stray = (each.flags.buffer for each in statements if isinstance(each, LightUp) and each.flags.buffer not in flags)
+    unflagged = set(stray)
+    return next((each for each in statements if isinstance(each, Store | Load) and each.buffer in unflagged), None)  # type: ignore[return-value]

@@ -1,0 +1,260 @@
+"""Turns a program's statements into LLVM instructions.
+
+With one trial, a branch is a branch. In lanes, both sides run under a mask, and a side that no lane takes is skipped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from llvmlite import ir
+
+from agentlab.engine.compiled import arithmetic, vectors
+from agentlab.engine.compiled.dense import dense
+from agentlab.engine.compiled.divergence import Divergence
+from agentlab.engine.compiled.keyed import Stream
+from agentlab.engine.compiled.lookup import light_up
+from agentlab.engine.compiled.memory import SCALARS, Memory
+from agentlab.engine.compiled.vectors import BIT, DOUBLE, INDEX, INT, Vector
+from agentlab.language import program
+from agentlab.language.program import Kind, Label, Operand, Register, Statement, kind_of, walk
+
+FAILED_CHECK, FAILED_IN_PYTHON = 1, 2
+# A side of a branch with no more statements than this costs less to run than to test for.
+_MOST_RUN_UNTESTED = 10
+
+
+@dataclass
+class _Open:
+    """A label whose construct is being emitted."""
+
+    end: Any
+    arrived: Vector | None  # the lanes that have reached it, if they can do so at different times
+    versions: set[object] = field(default_factory=set)
+
+
+class Emitter:
+    def __init__(self, memory: Memory, divergence: Divergence | None, checks: Sequence[program.Check]) -> None:
+        self.memory, self.builder = memory, memory.builder
+        self._varying, self._divergent = (divergence.varying, divergence.divergent) if divergence else (set(), set())
+        self._checks = {check: number for number, check in enumerate(checks)}
+        self._registers: dict[Register, Vector] = {}
+        self._open: dict[Label, _Open] = {}
+        self._when_none_left: list[Any] = []
+        self._stream: Stream | None = None
+
+    def emit(self, body: list[Statement]) -> None:
+        for statement in body:
+            if not self.builder.block.is_terminated:
+                getattr(self, f"_emit_{type(statement).__name__.lower()}")(statement)
+
+    def _type(self, kind: Kind, varying: bool) -> Any:
+        if not varying:
+            return SCALARS[kind]
+        return ir.VectorType(BIT, self.memory.geometry.width) if kind == Kind.BOOL else self.memory.vector
+
+    def _varies(self, operand: Operand) -> bool:
+        return isinstance(operand, Register) and operand in self._varying
+
+    def _home(self, register: Register) -> Vector:
+        if register not in self._registers:
+            self._registers[register] = self.memory.variable(self._type(register.kind, self._varies(register)))
+        return self._registers[register]
+
+    def _value(self, operand: Operand, varying: bool = False) -> Vector:
+        kind = kind_of(operand)
+        value = self.builder.load(self._home(operand)) if isinstance(operand, Register) else SCALARS[kind](operand)
+        if not varying or self._varies(operand):
+            return value
+        return (
+            vectors.splat(self.builder, value, self.memory.geometry.width)
+            if kind == Kind.BOOL
+            else self.memory.as_row(value)
+        )
+
+    def _move(self, registers: Sequence[Register], operands: Sequence[Operand], blend: bool = False) -> None:
+        values = [
+            self._value(operand, self._varies(register)) for register, operand in zip(registers, operands, strict=True)
+        ]
+        for register, value in zip(registers, values, strict=True):
+            home = self._home(register)
+            self.builder.store(
+                self.builder.select(self.memory.mask, value, self.builder.load(home)) if blend else value, home
+            )
+
+    def _emit_compute(self, statement: program.Compute) -> None:
+        builder, out, operands = self.builder, statement.out, statement.operands
+        varying = self._varies(out)
+        if varying and statement.operation in ("floor_divide", "modulo") and out.kind == Kind.FLOAT:
+            # A rounded divisor would move the steps of the result.
+            wide = ir.VectorType(DOUBLE, self.memory.geometry.width)
+            values = [self._value(each) for each in operands]
+            values = [
+                vectors.splat(builder, each, wide.count) if each.type == DOUBLE else builder.fpext(each, wide)
+                for each in values
+            ]
+            result = builder.fptrunc(
+                arithmetic.compute(builder, statement.operation, out.kind, values), self.memory.vector
+            )
+        else:
+            result = arithmetic.compute(
+                builder, statement.operation, out.kind, [self._value(each, varying) for each in operands]
+            )
+        builder.store(result, self._home(out))
+
+    def _emit_load(self, statement: program.Load) -> None:
+        builder, memory, out, index = self.builder, self.memory, statement.out, self._value(statement.index)
+        value = (memory.gather if self._varies(statement.index) else memory.number)(statement.buffer, index)
+        wanted = self._home(out).type.pointee
+        if value.type != wanted:
+            if out.kind == Kind.BOOL:
+                value = vectors.truth(builder, value)
+            else:
+                value = builder.fptosi(value, INDEX) if wanted == INDEX else builder.fpext(value, DOUBLE)
+        builder.store(value, self._home(out))
+
+    def _emit_store(self, statement: program.Store) -> None:
+        write = self.memory.scatter if self._varies(statement.index) else self.memory.write
+        write(statement.buffer, self._value(statement.index), self._value(statement.value))
+
+    def _emit_allocate(self, statement: program.Allocate) -> None:
+        self.memory.allocate(statement.buffer, statement.zeroed)
+
+    def _emit_draw(self, statement: program.Draw) -> None:
+        assert self._stream
+        self.builder.store(self._stream.draw(), self._home(statement.out))
+
+    def _emit_dense(self, statement: program.Dense) -> None:
+        dense(self.memory, statement)
+
+    def _emit_lightup(self, statement: program.LightUp) -> None:
+        light_up(self.memory, statement, self.memory.as_row(self._value(statement.level)))
+
+    def _emit_group(self, statement: program.Group) -> None:
+        self.emit(statement.body)
+
+    def _emit_method(self, method: program.Method) -> None:
+        if method.body is not None:
+            draws = any(isinstance(each, program.Draw) for each in walk(method.body))
+            self._stream = Stream(self.memory, method) if draws else None
+            self.emit(method.body)
+            return
+        builder, pointers = self.builder, self.memory.pointers
+        failed = builder.call(pointers["callback"], [INDEX(method.number), pointers["block"]])
+        with builder.if_then(builder.icmp_signed("!=", failed, INT(0)), likely=False):
+            builder.ret(INT(FAILED_IN_PYTHON))
+
+    def _emit_check(self, check: program.Check) -> None:
+        builder, varying = self.builder, self._varies(check.holds) or self._varies(check.value)
+        failing = builder.not_(self._value(check.holds, varying))
+        failing = builder.and_(failing, self.memory.mask) if varying else failing
+
+        def stop() -> None:
+            value = self._value(check.value, varying)
+            if varying:
+                lanes = builder.bitcast(failing, ir.IntType(failing.type.count))
+                value = builder.fpext(builder.extract_element(value, builder.cttz(lanes, BIT(0))), DOUBLE)
+            for place, number in enumerate((DOUBLE(self._checks[check]), value)):
+                builder.store(number, builder.gep(self.memory.pointers["fault"], [INDEX(place)]))
+            builder.ret(INT(FAILED_CHECK))
+
+        if check.holds is False:
+            stop()
+            return
+        with builder.if_then(vectors.any_lane(builder, failing) if varying else failing, likely=False):
+            stop()
+
+    def _emit_exit(self, statement: program.Exit) -> None:
+        builder, target, divergent = self.builder, self._open[statement.label], statement.label in self._divergent
+        self._move(statement.label.results, statement.values, blend=divergent)
+        target.versions.add(self.memory.version)
+        if target.arrived:
+            builder.store(builder.or_(builder.load(target.arrived), self.memory.mask), target.arrived)
+        builder.branch(self._when_none_left[-1] if divergent else target.end)
+
+    def _emit_block(self, block: program.Block) -> None:
+        self._construct(block, [(None, block.body)])
+
+    def _emit_branch(self, branch: program.Branch) -> None:
+        condition = self._value(branch.condition)
+        self._construct(branch, [(condition, branch.then), (self.builder.not_(condition), branch.otherwise)])
+
+    def _construct(
+        self, statement: program.Block | program.Branch, sides: list[tuple[Vector, list[Statement]]]
+    ) -> None:
+        builder, memory, label = self.builder, self.memory, statement.label
+        own = self._open[label] = _Open(builder.append_basic_block(), None)
+        if label in self._divergent:
+            self._divergent_construct(own, sides, bool(_left_for(statement)))
+            return
+        version, starts = memory.version, [builder.append_basic_block() for _ in sides]
+        builder.cbranch(sides[0][0], *starts) if len(sides) > 1 else builder.branch(starts[0])
+        for start, (_, body) in zip(starts, sides, strict=True):
+            builder.position_at_end(start)
+            memory.version = version
+            self.emit(body)
+        builder.position_at_end(own.end)
+        if not own.versions:
+            builder.unreachable()
+        memory.version = own.versions.pop() if len(own.versions) == 1 else object()
+
+    def _divergent_construct(self, own: _Open, sides: list[tuple[Vector, list[Statement]]], loses_lanes: bool) -> None:
+        builder, memory = self.builder, self.memory
+        mask, version = memory.mask, memory.version
+        if loses_lanes:
+            own.arrived = memory.variable(mask.type)
+            builder.store(mask.type(None), own.arrived)
+        for condition, body in sides:
+            after = builder.append_basic_block()
+            if condition is not None:
+                memory.mask, memory.version = builder.and_(mask, condition), object()
+                if not _is_cheap(body):
+                    self._go_on_if_any(after)
+            self._when_none_left.append(after)
+            self.emit(body)
+            self._when_none_left.pop()
+            builder.position_at_end(after)
+        builder.branch(own.end)
+        builder.position_at_end(own.end)
+        memory.mask, memory.version = (builder.load(own.arrived), object()) if loses_lanes else (mask, version)
+        if not own.versions:  # every lane has left for somewhere else, or has failed a check
+            builder.branch(self._when_none_left[-1]) if loses_lanes else builder.unreachable()
+        elif loses_lanes:
+            self._go_on_if_any(self._when_none_left[-1])
+
+    def _go_on_if_any(self, otherwise: Any) -> None:
+        going = self.builder.append_basic_block()
+        self.builder.cbranch(vectors.any_lane(self.builder, self.memory.mask), going, otherwise)
+        self.builder.position_at_end(going)
+
+    def _emit_loop(self, loop: program.Loop) -> None:
+        builder = self.builder
+        self._move(loop.carried, loop.first)
+        builder.branch(head := builder.append_basic_block())
+        builder.position_at_end(head)
+        if _left_for(loop) & self._divergent:
+            self.memory.version = object()
+        self.emit(loop.body)
+        if not builder.block.is_terminated:
+            self._move(loop.carried, loop.following or loop.first)
+            builder.branch(head)
+
+
+def _left_for(statement: Statement) -> set[Label]:
+    """The labels outside it that lanes can leave it for."""
+    inside = list(walk([statement]))
+    own = {each.label for each in inside if isinstance(each, program.Block | program.Branch)}
+    return {each.label for each in inside if isinstance(each, program.Exit)} - own
+
+
+def _is_cheap(body: list[Statement]) -> bool:
+    """Whether it is short, and harmless even if no lane is active."""
+    cost = 0
+    for each in walk(body):
+        if isinstance(each, program.Compute) and each.operation in arithmetic.CHEAP:
+            cost += 1
+        elif isinstance(each, program.Load | program.Store) and not isinstance(each.index, Register):
+            cost += isinstance(each, program.Store)
+        elif not isinstance(each, program.Exit | program.Group | program.Block | program.Branch | program.Allocate):
+            return False
+    return cost <= _MOST_RUN_UNTESTED

@@ -1,0 +1,150 @@
+"""`tick` as a Python object, whose attributes are the numbers of one lane."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from agentlab.engine.streams import draw_bits, trial_key
+from agentlab.language.objects import complain_of_name
+from agentlab.language.program import Kind, Slot
+from agentlab.support.arrays import Array, Arrays
+
+
+class ChannelError(AttributeError):
+    """A part named a channel that it cannot read or write."""
+
+
+@dataclass(slots=True)
+class Lane:
+    """One life's share of the engine's arrays."""
+
+    spaces: Arrays
+    keys: list[int]
+    clamps: Array | None
+    objects: dict[int, dict[Any, Any]]
+    clock: tuple[int, int, int]  # the rows of the passage, the step and `acted`
+
+
+class PythonTick:
+    """An array that a method may write is a copy until the method ends, as if it were an attribute of the tick.
+
+    So a variable that holds it keeps the old numbers when the channel is assigned anew, as Python would have it.
+    """
+
+    __slots__ = ("_at_birth", "_call_parts", "_draws", "_held", "_lane", "_part", "_salt")
+    _slots: dict[str, Slot]
+    _title: str
+
+    def __init__(self, lane: Lane, part: int, salt: int = 0, at_birth: bool = False) -> None:
+        self._lane, self._part, self._salt, self._at_birth, self._draws = lane, part, salt, at_birth, 0
+        self._held: dict[Slot, Array] = {}
+        self._call_parts: Callable[[str], None]
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "objects":
+            return self._lane.objects.setdefault(self._part, {})
+        raise ChannelError(complain_of_name(self._title, self._slots, name))
+
+    def __dir__(self) -> list[str]:
+        return list(self._slots)
+
+    def _moment(self) -> tuple[int, int, int, int, int]:
+        """What keys the method's draws."""
+        lane = self._lane
+        if self._at_birth:
+            return lane.keys[0], lane.keys[1], self._salt, 0, 0
+        passage, step, acted = (int(lane.spaces["frame"].item(row)) for row in lane.clock)
+        return (*trial_key(lane.keys, passage, lambda which, a, b: a if which else b), self._salt, step, acted)
+
+    def _draw(self) -> float:
+        self._draws += 1
+        moment = self._moment()
+        return float(draw_bits(moment, *moment[2:], self._draws - 1)) / 2**24
+
+    def _settle(self) -> None:
+        """Applies the lesions to the arrays in hand."""
+        if (clamps := self._lane.clamps) is not None:
+            for slot, values in self._held.items():
+                held = clamps[slot.span].reshape(slot.shape)
+                np.copyto(values, held, where=held == held)
+
+    def _put_back(self) -> None:
+        """Writes the arrays in hand to the frame, and lets go of them."""
+        for slot in list(self._held):
+            self._hand_over(slot)
+            del self._held[slot]
+
+    def _take_again(self, near: Slot) -> None:
+        for slot, values in self._held.items():
+            if _overlap(slot, near):
+                values[...] = self._lane.spaces["frame"][slot.span].reshape(slot.shape)
+
+    def _array(self, slot: Slot) -> Array:
+        if slot in self._held and len(self._held) == 1:
+            return self._held[slot]
+        if slot.space == "frame" and self._held:
+            self._hand_over(slot)
+        values = self._lane.spaces[slot.space][slot.span].reshape(slot.shape)
+        if slot.space == "frame" and (slot.writable or slot.on_off):
+            return self._held[slot] if slot in self._held else self._held.setdefault(slot, values.astype(float))
+        if not slot.writable:
+            values = values.astype(int if slot.kind == Kind.INT else float, copy=False)
+            values.flags.writeable = False
+        return values
+
+    def _hand_over(self, slot: Slot) -> None:
+        """Two names for the same rows, such as `senses` and one sense: whichever was changed goes to the other."""
+        self._settle()
+        frame = self._lane.spaces["frame"]
+        near = [(other.span, values.ravel()) for other, values in self._held.items() if _overlap(other, slot)]
+        for span, values, changed in [(span, values, values != frame[span]) for span, values in near]:
+            np.copyto(frame[span], values, where=changed & ((values == values) | (frame[span] == frame[span])))
+        self._take_again(slot)
+
+
+def _overlap(first: Slot, second: Slot) -> bool:
+    return first.offset < second.offset + second.size and second.offset < first.offset + first.size
+
+
+def _property(name: str, slot: Slot) -> property:
+    space, row, convert = slot.space, slot.offset, int if slot.kind == Kind.INT else float
+
+    def read_number(tick: PythonTick) -> float:
+        if tick._held and space == "frame":
+            tick._hand_over(slot)
+        return convert(tick._lane.spaces[space].item(row))
+
+    def write_number(tick: PythonTick, value: Any) -> None:
+        if tick._held:
+            tick._hand_over(slot)
+        lane = tick._lane
+        if lane.clamps is None or (held := lane.clamps.item(row)) != held:
+            held = value.item() if isinstance(value, np.ndarray) else float(value)
+        lane.spaces[space][row] = held
+        if tick._held:
+            tick._take_again(slot)
+
+    def write_array(tick: PythonTick, value: Any) -> None:
+        if value is not tick._held.get(slot, tick):
+            new = np.empty(slot.shape)
+            new[...] = value
+            tick._hand_over(slot)
+            tick._held[slot] = new
+            tick._hand_over(slot)
+
+    def refuse(tick: PythonTick, value: Any) -> None:
+        raise ChannelError(complain_of_name(tick._title, tick._slots, name))
+
+    if slot.shape:
+        return property(lambda tick: tick._array(slot), write_array if slot.writable else refuse)
+    return property(read_number, write_number if slot.writable else refuse)
+
+
+@lru_cache(256)
+def tick_class(title: str, slots: tuple[tuple[str, Slot], ...]) -> type[PythonTick]:
+    """The class of the ticks of one part, with a property for each name that the part can reach."""
+    names = {name: _property(name, slot) for name, slot in slots}
+    return type("Tick", (PythonTick,), {"__slots__": (), "_title": title, "_slots": dict(slots)} | names)

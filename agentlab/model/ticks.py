@@ -1,0 +1,59 @@
+"""The object through which a part's methods read and write channels."""
+
+from typing import Any, Protocol
+
+from agentlab.support.arrays import Array
+
+
+class Tick(Protocol):
+    """One moment of one trial. `tick.NAME` is the channel of that name: a number, or a NumPy array if it has a size.
+
+    A part may read every public channel and its own private ones, and may write only its own. The names below are
+    always there, unless the part declares a channel of the same name.
+    """
+
+    correct: float
+    """How many things went right in the latest outcome. The environment writes it, and it is 0 if nothing happened."""
+    wrong: float
+    """How many things went wrong in the latest outcome."""
+    confidence: float
+    """How sure the agent was of the latest outcome, from 0 to 1. It starts a trial at 1."""
+    reward: float
+    """What the environment pays for this step. By the time of `learn`, the feelings' share has been added."""
+    task_reward: float
+    """In `learn`, what the environment paid for this step, without the feelings' share."""
+    terminated: float
+    """The environment sets it to end the trial, as at a goal or a death."""
+    truncated: float
+    """Whether the trial is cut short though it could have gone on, as after `max_steps`."""
+    step: int
+    """How many steps of this trial are over."""
+    age: int
+    """How many trials of this life are over."""
+    trial: int
+    """The trial's number, with which an environment can deal out its conditions evenly."""
+    progress: float
+    """The share of the training that is done, from 0 to 1. It is 1 in a test."""
+    acted: float
+    """In `appraise`, 0 after the environment's `present` and 1 after its `respond`."""
+    inputs: Array
+    """What the controller sees: the senses, then `felt`."""
+    felt: Array
+    """The feelings that reach the controller, as the control passes them on."""
+    outputs: Array
+    """What the controller puts out: a number from 0 to 1 for each motor."""
+    observations: Array
+    """Every `Observation` in a row. `senses`, `feelings`, `motors` and `actions` do the same for their kinds."""
+    senses: Array
+    feelings: Array
+    motors: Array
+    actions: Array
+    objects: dict[Any, Any]
+    """Python objects that the part keeps for one life. Using it makes the part run in Python.
+
+    When the life ends, any of them that has a `close` method is closed.
+    """
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...

@@ -1,0 +1,84 @@
+"""Random parts, in every engine, against plain Python. AGENTLAB_RANDOM_PARTS sets how many are tried."""
+
+import itertools
+import os
+import random
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+import agentlab
+from grammar import CHANNELS, HEAD, write_part
+
+TRIALS, MOST_DRAWS = 21, 4000
+COUNT = int(os.environ.get("AGENTLAB_RANDOM_PARTS", 12))
+FILES = itertools.count()
+
+
+def define(source, **replaced):
+    path = Path(f"generated{next(FILES)}.py").resolve()
+    path.write_text(source)
+    scope = {"__name__": path.stem}
+    exec(compile(source, path, "exec"), scope)
+    scope.update(replaced)
+    return scope["Generated"]
+
+
+def batch_of(part, engine):
+    agentlab.register(part)
+    lab = agentlab.compose("environment=_generated", "controller.hidden=1", f"engine={engine}")
+    return lab.batch(np.zeros((1, lab.wiring.weight_count)), TRIALS), lab.ways[0]["way"]
+
+
+def stream_of_each_trial():
+    method = "\n    def respond(self, tick):\n        tick.w = np.random.random(len(tick.w))\n"
+    source = HEAD.replace("size=6", f"size={MOST_DRAWS}") + method
+    batch = batch_of(define(source), "scalar")[0]
+    batch.respond()
+    return batch["w"]
+
+
+def in_plain_python(source, start, draws):
+    """With nothing of agentlab's: the tick is a namespace, and the random functions read a list."""
+    stream = iter(draws.tolist())
+    own = SimpleNamespace(randint=lambda count: int(count * next(stream)), rand=stream.__next__)
+    part = define(
+        source,
+        np=SimpleNamespace(**vars(np) | {"random": own}),
+        random=SimpleNamespace(randint=lambda low, high: low + own.randint(high + 1 - low)),
+    )
+    tick = SimpleNamespace(**{name: values.copy() if values.ndim else values.item() for name, values in start.items()})
+    part().respond(tick)
+    return vars(tick)
+
+
+def test_every_engine_gives_what_python_gives():
+    streams, ways = stream_of_each_trial(), Counter()
+
+    @settings(max_examples=COUNT, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(st.integers(0, 2**32))
+    def holds(seed):
+        source, rng = write_part(random.Random(seed)), np.random.default_rng(seed)
+        start = {name: rng.integers(-24, 25, (TRIALS, *shape)) / 8 for name, shape in CHANNELS.items()}
+        expected = [
+            in_plain_python(source, {name: start[name][k] for name in start}, streams[k]) for k in range(TRIALS)
+        ]
+        part = define(source)
+        for engine in ("auto", "scalar", "python"):
+            batch, way = batch_of(part, engine)
+            ways[way] += 1
+            for name, values in start.items():
+                batch[name] = values
+            batch.respond()
+            for name in CHANNELS:
+                np.testing.assert_array_equal(
+                    batch[name], [each[name] for each in expected], f"{way}: {name}\n{source}"
+                )
+
+    holds()
+    print(ways)
+    assert ways["lanes"] > 0.6 * COUNT
