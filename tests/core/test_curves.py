@@ -48,3 +48,9 @@ def test_evolved_settings_are_shown_over_generations_and_seeds(runs):
     assert drawn(over_generations)["unease Rate"] == pytest.approx(courses.mean(0))
     assert dots.figure.axes[0].lines[0].get_xdata() == pytest.approx(courses[:, -1])
     assert table.rows == [["all", key, 3, agentlab.estimate(courses[:, -1])]]
+
+
+def test_a_learner_that_searches_nothing_has_no_learning_curve(runs, monkeypatch):
+    assert curves.learning(group_runs(runs)).items
+    monkeypatch.setattr(type(runs[0].lab.learner), "searches", False, raising=False)
+    assert not curves.learning(group_runs(runs)).items
