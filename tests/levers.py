@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import agentlab
-from agentlab import Action, Affect, Environment, Feeling, Measure, Observation, Signal
+from agentlab import Action, Affect, Environment, Feeling, Field, Measure, Observation, Signal
 from agentlab.ops import uniform, where
 
 LEVERS = (
@@ -44,11 +44,13 @@ class Levers(Environment):
 class Unease(Affect):
     option = "_unease"
 
+    height: float = Field(1.0, ge=0, le=1)
+
     def channels(self, wiring):
         return [Feeling("unease", low=0, high=1)]
 
     def appraise(self, tick):
-        tick.unease = where(tick.good > 0, 0.0, 1.0)
+        tick.unease = where(tick.good > 0, 0.0, self.height)
 
 
 @agentlab.register

@@ -96,7 +96,9 @@ def evolved(groups: Sequence[Group]) -> Section:
     def values(group: Group, key: str) -> Array:
         return pooled(group.runs, lambda run: run.result["evolved"].get(key, np.nan))
 
-    figure, axes = dot_rows([group.label for group in groups[:MOST_ROWS]], min(len(keys), _MOST_PANELS))
+    figure, axes = dot_rows(
+        [group.label * bool(group.keys) for group in groups[:MOST_ROWS]], min(len(keys), _MOST_PANELS)
+    )
     for axis, key in zip(axes, keys, strict=False):
         for row, group in enumerate(groups[:MOST_ROWS]):
             plot_dots(axis, row, values(group, key), estimate(values(group, key)))

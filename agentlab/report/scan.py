@@ -43,7 +43,7 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     """Scan the run's champions in `lab`, which the overrides `conditions` made, and save the result in the run."""
 
     def behaviours(lesions: list[str]) -> Arrays:
-        outcomes = lab.changed(lesion=[*lab.settings.lesion, *lesions]).test(run.champions, lab.settings.test.trials)
+        outcomes = lab.lesioned([*lab.settings.lesion, *lesions]).test(run.champions, lab.settings.test.trials)
         found = {"fitness": outcomes.fitness, **outcomes.measures}
         return {name: mean_defined(values, axis=1) if len(values) > 1 else values for name, values in found.items()}
 
@@ -71,13 +71,11 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
 
 def _targets(wiring: Wiring) -> list[str]:
     """One name for each distinct lesion of the agent. Its memories, which may be large tables, are silenced whole."""
-    skipped: set[str] = set()
-    for channel in (*wiring.of(State), *wiring.of(Trait)):
-        skipped |= set(channel.labels) - {channel.name}
-        if wiring.owners[channel.name].startswith(("environment=", "control=")):
-            skipped.add(channel.name)
     # A channel's own name comes later than its affect's, and wins.
-    return list({tuple(rows): name for name, rows in lesion_targets(wiring).items() if name not in skipped}.values())
+    distinct = {tuple(rows): name for name, rows in lesion_targets(wiring).items()}
+    memories = (channel.name for channel in (*wiring.of(State), *wiring.of(Trait)))
+    own = [name for name in memories if not wiring.owners[name].startswith(("environment=", "control="))]
+    return list(dict.fromkeys([*distinct.values(), *own]))
 
 
 def read_scan(run: Run) -> Scan | None:

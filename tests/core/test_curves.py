@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import agentlab
+from agentlab.cli.main import main
 from agentlab.report import curves
 from agentlab.runs.groups import group_runs
 from levers import LEVERS
+from levers import table as saved
 
 
 def drawn(chart):
@@ -50,7 +52,17 @@ def test_evolved_settings_are_shown_over_generations_and_seeds(runs):
     assert table.rows == [["all", key, 3, agentlab.estimate(courses[:, -1])]]
 
 
+def test_a_report_has_what_real_lives_and_genes_gave():
+    design = "lifetime=2", "evolve=[affect._unease.height]", "seed=range(3)", "learner.generations=3"
+    runs = agentlab.sweep(*LEVERS, *design, "hydra.sweep.dir=sweep").runs
+    assert main(["report", "sweep"]) == 0
+    by_age = [row["fitness mean"] for row in saved("sweep/report", "results-by-age")]
+    assert np.mean(by_age) == pytest.approx(np.mean([run.test["fitness"] for run in runs]), abs=1e-5)
+    (row,) = saved("sweep/report", "evolved-settings")
+    assert row["value mean"] == pytest.approx(np.mean([run.result["evolved"][row["setting"]] for run in runs]))
+
+
 def test_a_learner_that_searches_nothing_has_no_learning_curve(runs, monkeypatch):
     assert curves.learning(group_runs(runs)).items
-    monkeypatch.setattr(type(runs[0].lab.learner), "searches", False, raising=False)
+    monkeypatch.setattr(type(runs[0].lab.learner), "searches", False)
     assert not curves.learning(group_runs(runs)).items
