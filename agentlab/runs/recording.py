@@ -19,13 +19,13 @@ from agentlab.model.channels import (
     Trait,
     Unit,
 )
-from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.runs.stepping import OUTCOMES, ages, lifetime, read, staleness, steps, tested, usual_length
 from agentlab.runs.stepping import channels as channels_of
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
 from agentlab.support.files import replacing
+from agentlab.support.intervals import mean_defined
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,7 +51,8 @@ def record(
         run: a finished run, or its folder.
         by: "step" gives each channel at the end of each step. "trial" gives each trial's `fitness`, `shaped` and
             `length`, each feeling's mean (`mean.fear`), and the measures and small channels as the trial ended.
-            "life" gives the same for whole lives.
+            "life" gives the same for whole lives: returns, length and measures are means over a life's trials, as in
+            the run's results, and other channels are as the life ended.
         channels: the channels to give in place of the usual ones, such as ["fear", "hidden.7"].
         trials: how many of each agent's test trials to give; they are lives if the run has a `lifetime`.
         agents: how many of the agents to give, if the run has several.
@@ -72,9 +73,9 @@ class Recording:
     ) -> None:
         if by not in FILES:
             raise UserError(f"There is no table by '{by}'. {choices(str(by), FILES)}")
-        if run.finished is None:
+        if (finished := run.finished) is None:
             raise UserError(f"{run.folder} has not been tested yet. Finish it with `agentlab resume`.")
-        if problem := staleness(run := run.finished):
+        if problem := staleness(run := finished):
             raise UserError(problem)
         self._run, self._by, self._champions, self._lab = run, by, run.champions, run.lab.testing
         self._names, self._labels = self._columns([channels] if isinstance(channels, str) else channels)
@@ -92,7 +93,7 @@ class Recording:
             champions = self._champions[agent : min(agent + agents, self.agents)]
             for first in range(0, self.trials, trials):
                 count = min(trials, self.trials - first)
-                batch = interim.batch(self._lab, champions, count, first=first)
+                batch = self._lab.batch(champions, count, first=first)
                 owner, life = np.divmod(np.arange(len(champions) * count), count)
                 places = np.column_stack([agent + owner, first + life])
                 yield from self._steps(batch, places) if self._by == "step" else [self._totals(batch, places)]
@@ -111,8 +112,7 @@ class Recording:
             usual = channels_of(self._lab, *(_BY_STEP if self._by == "step" else _BY_TRIAL))
             kept = [each for each in usual if each.rows <= _WIDEST[self._by] or isinstance(each, Measure)]
             asked = [each.name for each in kept] + [*OUTCOMES, "felt"] * (self._by == "step")
-            asked = [name if name != "task_reward" else interim.task_reward(self._lab) for name in asked]
-        known = {name: channel.labels for name, channel in interim.recordable(self._lab).items()}
+        known = {name: channel.labels for name, channel in self._lab.recordable.items()}
         known |= {name: [name] for name in OUTCOMES} | {"felt": [f"felt.{name}" for name in self._lab.wiring.felt]}
         names, labels = list(dict.fromkeys(asked)), list[str]()
         for name in names:
@@ -158,7 +158,7 @@ class Recording:
         yield flush()
 
     def _totals(self, batch: Batch, places: Array) -> "DataFrame":
-        summed = [interim.task_reward(self._lab), "reward", *(feeling.name for feeling in self._feelings)]
+        summed = ["tick.task_reward", "reward", *(feeling.name for feeling in self._feelings)]
         means = [f"mean.{label}" for feeling in self._feelings for label in feeling.labels]
         shape = len(places), lifetime(self._lab)
         sums, lengths = np.zeros((*shape, 2 + len(means))), np.zeros((*shape, 1), int)
@@ -171,7 +171,9 @@ class Recording:
                     lengths[step.ending, age] = step.number + 1
         if self._by == "life":
             keys = {"agent": places[:, 0], "life": places[:, 1]}
-            sums, lengths, finals = sums.sum(1), lengths.sum(1), finals[:, -1]
+            is_measure = np.isin(self._labels, self._lab.wiring.labels(Measure))
+            sums, lengths = sums.mean(1), lengths.mean(1)
+            finals = np.where(is_measure, mean_defined(finals, 1).astype(np.float32), finals[:, -1])
         else:
             keys = self._keys(places.repeat(shape[1], axis=0), np.tile(np.arange(shape[1]), shape[0]))
             sums, lengths, finals = map(np.concatenate, (sums, lengths, finals))

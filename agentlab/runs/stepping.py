@@ -9,7 +9,6 @@ import numpy as np
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel
-from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.support.arrays import Array
 
@@ -33,11 +32,13 @@ def steps(batch: Batch, note: str | None = None) -> Iterator[Step]:
     for number in itertools.count():
         if not running.any():
             return
-        batch.perceive()
         if note:
+            batch.perceive()
             noted = batch[note].ravel()
-        batch.act()
-        batch.respond()
+            batch.act()
+            batch.respond()
+        else:
+            batch.step()
         still = batch["running"] > 0
         yield Step(number, running, (running > still).nonzero()[0], noted)
         running = still
@@ -53,7 +54,7 @@ def ages(lab: Lab, batch: Batch) -> Iterator[int]:
 
 def lifetime(lab: Lab) -> int:
     """How many trials a life has."""
-    return interim.lifetime(lab) or 1
+    return lab.lifetime or 1
 
 
 def read(batch: Batch, names: Sequence[str]) -> Array:
@@ -71,8 +72,8 @@ def tested(run: Run) -> tuple[int, int]:
     """How many agents the run's test has, and how many trials (or lives) each."""
     if run.finished is None:
         return len(run.champions), run.lab.settings.test.trials
-    agents, trials = run.test_arrays["length"].shape
-    return agents, trials
+    # Agents that share one row of weights differ only in the lives they lead, so they count as its lives.
+    return len(run.champions), run.test_arrays["length"].size // len(run.champions)
 
 
 def staleness(run: Run) -> str:
@@ -97,7 +98,7 @@ def usual_length(run: Run, age: int | None = None) -> int:
 
 def step_seconds(lab: Lab, trials: int) -> float:
     """A rough cost of one step of a batch. It is not measured, so that a page is the same on every machine."""
-    in_python = any(way["way"] == "python" for way in interim.ways(lab))
+    in_python = any(way["way"] == "python" for way in lab.ways)
     return 15e-6 + max(trials, 16) * (lab.wiring.weight_count * 4e-11 + (30e-6 if in_python else 1e-7))
 
 

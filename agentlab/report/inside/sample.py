@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
-from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.runs.groups import Group
 from agentlab.runs.stepping import lifetime, step_seconds, tested, usual_length
@@ -45,7 +44,7 @@ class Sample:
 
     def batch(self, age: int = 0) -> Batch:
         """The trials of that age, at their start."""
-        return interim.batch(self.lab, self.run.champions[: self.agents], self.trials, age=age)
+        return self.lab.batch(self.run.champions[: self.agents], self.trials, age=age)
 
 
 def choose(groups: Sequence[Group], trials: int, seconds: float) -> list[tuple[Group, list[Sample]]]:

@@ -12,7 +12,6 @@ from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Action, Measure, Motor, Unit
 from agentlab.report.inside.sample import Sample
-from agentlab.runs import interim
 from agentlab.runs.stepping import OUTCOMES, Step, Thinned, ages, steps
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
@@ -25,13 +24,13 @@ _TOTALS = ("fitness", "length")
 def _names(lab: Lab) -> dict[str, int]:
     """Each name that can be asked for, with its number of elements."""
     sizes = dict.fromkeys((*_TOTALS, *OUTCOMES), 1)
-    return sizes | {name: channel.rows for name, channel in interim.recordable(lab).items()}
+    return sizes | {name: channel.rows for name, channel in lab.recordable.items()}
 
 
 def offers(lab: Lab, by: str) -> bool:
     """Whether `by` names one number of this experiment."""
     name, _, element = by.rpartition(".")
-    channel = interim.recordable(lab).get(name)
+    channel = lab.recordable.get(name)
     return _names(lab).get(by) == 1 or (channel is not None and element.isdecimal() and by in channel.labels)
 
 
@@ -54,7 +53,7 @@ class Timing(Enum):
 
 def timing_of(lab: Lab, by: str) -> Timing:
     """The world's state is read as the agent met it, since a unit cannot know what the world does next."""
-    known = interim.recordable(lab)
+    known = lab.recordable
     channel = known.get(by) or known.get(by.rpartition(".")[0])
     if by in _TOTALS or isinstance(channel, Measure):
         return Timing.FINAL
@@ -69,7 +68,7 @@ def steps_with_values(batch: Batch, by: str, timing: Timing) -> Iterator[tuple[S
             yield step, step.noted if timing is Timing.BEFORE else batch[by].ravel()
             continue
         if by == "fitness":
-            finals += np.where(step.running, batch[interim.task_reward(batch)], 0)
+            finals += np.where(step.running, batch["tick.task_reward"], 0)
         elif by == "length":
             finals += step.running
         elif step.ending.size:

@@ -12,9 +12,9 @@ from agentlab.discovery.registry import registry
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
+from agentlab.model.parts import Environment
 from agentlab.report.content import Painter
 from agentlab.report.replay.pictures import pack
-from agentlab.runs import interim
 from agentlab.runs.stepping import steps
 from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError
@@ -35,8 +35,8 @@ def drawing(lab: Lab) -> Artist:
 
     def artist(batch: Batch, trial: int, step: int) -> Canvas:
         canvas = Canvas()
-        if hasattr(painter, "draw"):
-            tick = interim.tick(lab, batch, trial, lab.environment)
+        if getattr(type(painter), "draw", None) is not Environment.draw:
+            tick = batch.tick(trial, lab.environment)
             try:
                 painter.draw(tick, canvas)
             except UserError:

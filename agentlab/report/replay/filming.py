@@ -10,7 +10,6 @@ from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
 from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
 from agentlab.report.replay.artists import Artist
-from agentlab.runs import interim
 from agentlab.runs.stepping import Thinned, channels, steps
 from agentlab.support.arrays import Array
 
@@ -81,15 +80,13 @@ def tracks(lab: Lab, controlled: bool) -> list[Track]:
     ]
 
 
-def film(
-    lab: Lab, batch: Batch, clips: dict[int, Clip], artist: Artist, plotted: Sequence[Track], most_steps: int
-) -> None:
+def film(batch: Batch, clips: dict[int, Clip], artist: Artist, plotted: Sequence[Track], most_steps: int) -> None:
     """Fill the clips, which are keyed by trial, with the batch's first `most_steps` steps."""
     returns, unfinished = np.zeros((2, len(batch["running"]))), dict(clips)
-    task_reward, stride = interim.task_reward(lab), min(clip.spaced.stride for clip in clips.values())
+    stride = min(clip.spaced.stride for clip in clips.values())
     for step in steps(batch):
         # A trial's last moment is taken as it ends, so what is added after that is never seen.
-        returns[0] += batch[task_reward]
+        returns[0] += batch["tick.task_reward"]
         returns[1] += batch["reward"]
         is_last = step.number + 1 == most_steps
         if step.number % stride and not step.ending.size and not is_last:

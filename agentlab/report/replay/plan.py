@@ -11,7 +11,6 @@ from agentlab.experiment.lab import Lab
 from agentlab.report.replay.artists import Artist, Painting, drawing, find_painter
 from agentlab.report.replay.filming import Clip, Track, film, tracks
 from agentlab.report.replay.pictures import weight
-from agentlab.runs import interim
 from agentlab.runs.folder import Run
 from agentlab.runs.stepping import lifetime, step_seconds, steps, tested, usual_length
 from agentlab.support.errors import UserError
@@ -104,7 +103,7 @@ class _Choice(NamedTuple):
     def begin(self, lab: Lab, count: int, age: int) -> Batch:
         agents, trials = (count, 1) if self.across_agents else (1, count)
         champions = self.run.champions[self.agent : self.agent + agents]
-        return interim.batch(lab, champions, trials, age=age, first=self.trial)
+        return lab.batch(champions, trials, age=age, first=self.trial)
 
     def label(self, index: int, age: int) -> str:
         agent, trial = (self.agent + index, self.trial) if self.across_agents else (self.agent, self.trial + index)
@@ -137,8 +136,8 @@ def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most
     for each in ages:
         stride = math.ceil(min(usual_length(run, each), most_steps) / moments)
         clips = [{index: Clip(moments + moments // 4, stride) for index in shown} for _ in sides]
-        for side, own, artist in zip(sides.values(), clips, artists, strict=True):
-            film(side, choice.begin(side, count, each), own, artist, plotted, most_steps)
+        for index, side in enumerate(sides.values()):
+            film(choice.begin(side, count, each), clips[index], artists[index], plotted, most_steps)
         scenes += [Scene(choice.label(index, each), [own[index] for own in clips]) for index in shown]
     for scene in scenes:
         scene.align()

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from agentlab.cli.main import main
+from agentlab.report import Chart, inside
+from agentlab.report.replay.plan import shoot
+from agentlab.runs import recording
+from agentlab.runs.groups import group_runs
+from agentlab.runs.recording import record
+from inside_task import corridor
+
+
+@pytest.fixture(scope="module", params=[("test.trials=12",), ("learner=none", "agents=12")], ids=["champion", "cohort"])
+def run(request, tmp_path_factory):
+    return corridor(tmp_path_factory.mktemp("lives") / "run", "lifetime=4", *request.param)
+
+
+def test_the_tables_of_trials_and_lives_are_the_test(run, monkeypatch):
+    monkeypatch.setattr(recording, "_TRIALS_AT_ONCE", 5)
+    trials, lives = record(run, "trial"), record(run, "life")
+    assert trials.age.tolist() == [0, 1, 2, 3] * 12
+    assert trials.scars.tolist() == trials.groupby(["agent", "life"]).shocks.cumsum().tolist()
+    by_age = trials.groupby("age").fitness.mean().to_numpy()
+    assert by_age == pytest.approx(run.test_arrays["life.fitness"].mean(0), rel=1e-5)
+    for name in ("fitness", "shaped", "length", "shocks", "luck"):
+        assert lives[name].to_numpy() == pytest.approx(run.test_arrays[name].ravel(), rel=1e-5)
+    steps = record(run)
+    assert steps.groupby(["agent", "life", "age"]).size().tolist() == trials.length.tolist()
+    assert main(["record", str(run.folder)]) == 0
+    assert (run.folder / "lives.csv").read_text().count("\n") == 13
+
+
+@pytest.mark.parametrize("by", [None, "risky", "shocks"])
+def test_the_report_follows_traits_and_feelings_over_a_life(run, by):
+    section = inside.sections(group_runs([run]), by)[0]
+    charts = {item.title: item.figure for item in section.items if isinstance(item, Chart)}
+    alarm, scars = (axis.lines[-1].get_ydata() for axis in charts["Feelings and traits over a life"].axes)
+    trials = record(run, "trial")
+    by_age = (trials[trials.risky > 0] if by else trials).groupby("age")
+    assert scars == pytest.approx(np.where(by_age.size() >= 3, by_age.scars.mean(), np.nan), nan_ok=True)
+    assert alarm == pytest.approx(np.where(by_age.size() >= 3, by_age["mean.alarm"].mean(), np.nan), nan_ok=True)
+    assert "Feelings and traits in the last trial of a life" in charts
+
+
+def test_a_replay_shows_the_last_middle_and_first_trials_of_a_life(run):
+    film, trials = shoot(run), record(run, "trial")
+    assert [scene.label.rpartition(", ")[2] for scene in film.scenes] == ["age 3"] * 2 + ["age 1"] * 2 + ["age 0"] * 2
+    returns = [last.returns[0] for clip in film.clips for last in clip.last.values()]
+    assert returns == pytest.approx(trials.fitness[[3, 7, 1, 5, 0, 4]].tolist())
