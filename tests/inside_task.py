@@ -62,16 +62,17 @@ class Corridor(Environment):
 
 
 class Alarm(Affect):
-    """`alarm` is a tenth of the trial's shocks so far, and `scars` counts those of the life."""
+    """`alarm` is a tenth of the trial's shocks so far, and `scars` counts those of the life, as does one cell of `table`."""
 
     option = "alarm"
 
     def channels(self, wiring):
-        return [Feeling("alarm"), Trait("scars")]
+        return [Feeling("alarm"), Trait("scars"), Trait("table", size=(2, 4))]
 
     def appraise(self, tick):
         tick.alarm = tick.shocks / 10
         tick.scars += tick.wrong * tick.running
+        tick.table[1, 2] = tick.scars
 
 
 CORRIDOR = (

@@ -112,12 +112,12 @@ class Recording:
             usual = channels_of(self._lab, *(_BY_STEP if self._by == "step" else _BY_TRIAL))
             kept = [each for each in usual if each.rows <= _WIDEST[self._by] or isinstance(each, Measure)]
             asked = [each.name for each in kept] + [*OUTCOMES, "felt"] * (self._by == "step")
-        known = {name: channel.labels for name, channel in self._lab.recordable.items()}
-        known |= {name: [name] for name in OUTCOMES} | {"felt": [f"felt.{name}" for name in self._lab.wiring.felt]}
+        known = {name: [name] for name in OUTCOMES} | {"felt": [f"felt.{name}" for name in self._lab.wiring.felt]}
+        known |= {name: channel.labels for name, channel in self._lab.recordable.items()}
         names, labels = list(dict.fromkeys(asked)), list[str]()
         for name in names:
             whole = name.rpartition(".")[0]
-            if name not in known and (whole == "felt" or name not in known.get(whole, ())):
+            if name not in known and (whole not in self._lab.recordable or name not in known[whole]):
                 raise UserError(f"This run has no channel '{name}' to record. {choices(name, known)}")
             labels += known.get(name, [name])
         return names, labels

@@ -58,8 +58,9 @@ def lifetime(lab: Lab) -> int:
 
 
 def read(batch: Batch, names: Sequence[str]) -> Array:
-    """The named channels side by side, as (trial, element)."""
-    return np.column_stack([batch[name] for name in names]) if names else np.zeros((len(batch["running"]), 0))
+    """The named channels side by side, as (trial, element). A table goes row by row."""
+    found = [batch[name] for name in names] or [np.zeros((len(batch["running"]), 0))]
+    return np.concatenate([values.reshape(len(values), values[0].size) for values in found], axis=1)
 
 
 def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:

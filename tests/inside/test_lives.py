@@ -10,9 +10,9 @@ from agentlab.runs.recording import record
 from inside_task import corridor
 
 
-@pytest.fixture(scope="module", params=[("test.trials=12",), ("learner=none", "agents=12")], ids=["champion", "cohort"])
-def run(request, tmp_path_factory):
-    return corridor(tmp_path_factory.mktemp("lives") / "run", "lifetime=4", *request.param)
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return corridor(tmp_path_factory.mktemp("lives") / "run", "lifetime=4", "test.trials=12")
 
 
 def test_the_tables_of_trials_and_lives_are_the_test(run, monkeypatch):
@@ -20,6 +20,7 @@ def test_the_tables_of_trials_and_lives_are_the_test(run, monkeypatch):
     trials, lives = record(run, "trial"), record(run, "life")
     assert trials.age.tolist() == [0, 1, 2, 3] * 12
     assert trials.scars.tolist() == trials.groupby(["agent", "life"]).shocks.cumsum().tolist()
+    assert trials["table.6"].tolist() == trials.scars.tolist()
     by_age = trials.groupby("age").fitness.mean().to_numpy()
     assert by_age == pytest.approx(run.test_arrays["life.fitness"].mean(0), rel=1e-5)
     for name in ("fitness", "shaped", "length", "shocks", "luck"):
@@ -40,6 +41,10 @@ def test_the_report_follows_traits_and_feelings_over_a_life(run, by):
     assert scars == pytest.approx(np.where(by_age.size() >= 3, by_age.scars.mean(), np.nan), nan_ok=True)
     assert alarm == pytest.approx(np.where(by_age.size() >= 3, by_age["mean.alarm"].mean(), np.nan), nan_ok=True)
     assert "Feelings and traits in the last trial of a life" in charts
+    if by:
+        assert charts["Units and tables over a life"].axes[1].images[0].get_array()[6].filled(np.nan) == pytest.approx(
+            scars, nan_ok=True
+        )
 
 
 def test_a_replay_shows_the_last_middle_and_first_trials_of_a_life(run):

@@ -33,7 +33,7 @@ def sample_activity(run: Run, split: Split) -> Activity:
     for step, now in steps_with_values(batch, split.by, split.timing):
         # The last few trials are too few to analyse, and would crowd out the steps that matter.
         if kept.wants(step.number) and step.running.mean() >= 0.05:
-            kept.add(step.number, (batch["units"], now, step.running))
+            kept.add(step.number, (batch["tick.units"], now, step.running))
     values, by, running = map(np.array, zip(*kept.samples.values(), strict=True))
     classes = split.classify(now if split.timing is Timing.FINAL else by)
     return Activity(units, np.array(list(kept.samples)), values, np.where(running, classes, NO_CLASS))

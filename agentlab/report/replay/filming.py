@@ -10,7 +10,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
 from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
 from agentlab.report.replay.artists import Artist
-from agentlab.runs.stepping import Thinned, channels, steps
+from agentlab.runs.stepping import Thinned, channels, read, steps
 from agentlab.support.arrays import Array
 
 _MOST_ROWS, _MOST_LINES, _MOST_PLOTS = 512, 6, 3
@@ -71,7 +71,7 @@ def tracks(lab: Lab, controlled: bool) -> list[Track]:
             found.append(Track(title, [each.name for each in together], [x for each in together for x in each.labels]))
         found += [Track(f"{title}: {each.name}", [each.name], each.labels) for each in own if each.rows > _MOST_LINES]
         if kind is Feeling and controlled and lab.wiring.felt:
-            found.append(Track("Feelings, as the controller got them", ["felt"], list(lab.wiring.felt)))
+            found.append(Track("Feelings, as the controller got them", ["tick.felt"], list(lab.wiring.felt)))
     return [
         Track(f"{title} (the first {_MOST_ROWS})", names, labels[:_MOST_ROWS])
         if len(labels) > _MOST_ROWS
@@ -91,7 +91,7 @@ def film(batch: Batch, clips: dict[int, Clip], artist: Artist, plotted: Sequence
         is_last = step.number + 1 == most_steps
         if step.number % stride and not step.ending.size and not is_last:
             continue
-        values = [np.column_stack([batch[name] for name in each.names])[:, : len(each.labels)] for each in plotted]
+        values = [read(batch, each.names)[:, : len(each.labels)] for each in plotted]
         for trial, clip in list(unfinished.items()):
             clip.ended = trial in step.ending
             if clip.ended or is_last or clip.spaced.wants(step.number):
