@@ -62,7 +62,7 @@ class Corridor(Environment):
 
 
 class Alarm(Affect):
-    """`alarm` is a tenth of the trial's shocks so far, and `scars` counts those of the life, as does one cell of `table`."""
+    """`alarm` is a tenth of the trial's shocks so far. `scars` and one cell of `table` count those of the life."""
 
     option = "alarm"
 
