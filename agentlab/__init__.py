@@ -10,7 +10,7 @@ from agentlab.experiment.cohort import Cohort
 from agentlab.experiment.lab import Lab
 from agentlab.extend.check import check
 from agentlab.model.canvas import Canvas
-from agentlab.model.champions import Champions
+from agentlab.model.champions import Champions, Identities
 from agentlab.model.channels import (
     Action,
     Choice,
@@ -67,6 +67,7 @@ __all__ = [
     "Evaluator",
     "Feeling",
     "Field",
+    "Identities",
     "Lab",
     "Lanes",
     "Layer",
