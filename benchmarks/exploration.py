@@ -6,8 +6,7 @@ from torch import nn
 
 import agentlab
 import sb3_peer
-from agentlab import Table
-from agentlab_ddpg.machine import this_machine
+from agentlab import Table, native
 from agentlab_mnist import classifier
 from agentlab_mnist.tasks import Mnist
 from timing import fastest
@@ -36,8 +35,8 @@ def cohort():
         peers = jax_ddpg_peer.trainings(agents, episodes * STEPS_IN_EACH)
         ours, *theirs = np.array(fastest(_training(agents, episodes), *peers, repeats=2)) * EPISODES / episodes / agents
         rows.append([agents, ours, min(theirs), min(theirs) / ours])
-    machine = this_machine()
-    note = f"{cores} cores, as {machine.cpu} with {machine.lanes} lanes. JAX's time is the better of vmap and lax.map."
+    cpu = native.cpu()
+    note = f"{cores} cores, as {cpu.name} with {cpu.register} lanes. JAX's time is the better of vmap and lax.map."
     return Table("DDPG, seconds an agent for 2,000 steps", ["agents", "ours", "JAX", "times faster"], rows, note)
 
 

@@ -3,12 +3,12 @@
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agentlab import Array, Arrays
-from agentlab_ddpg.machine import load, machine_code, this_machine
+from agentlab import Array, Arrays, native
 from agentlab_ddpg.plan import CACHE_LINE, STATE, Plan, Runner
 from agentlab_ddpg.translation import TABLE, spare_size, translate
 
@@ -21,14 +21,23 @@ def _aligned(size: int) -> Array:
     return memory[-memory.ctypes.data // 4 % CACHE_LINE :]
 
 
+def _load(plan: Plan) -> tuple[int, Any]:
+    return native.load(
+        repr(plan.steps),
+        lambda: translate(native.cpu(), plan),
+        "plan",
+        package=Path(__file__).parent,
+        what="DDPG, once for these networks",
+        optimise=False,
+    )
+
+
 class Compiled:
-    """Some plans, compiled together."""
+    """Some plans, each as a function of machine code."""
 
     def __init__(self, plans: Sequence[Plan]) -> None:
-        machine, self._plans = this_machine(), plans
-        code = machine_code(machine, [plan.steps for plan in plans], lambda: translate(machine, plans))
-        self._engine = load(machine, code)
-        self._functions = [_FUNCTION(self._engine.get_function_address(f"plan{k}")) for k in range(len(plans))]
+        self._plans, self._code = plans, [_load(plan) for plan in plans]
+        self._functions = [_FUNCTION(address) for address, _ in self._code]
 
     @contextmanager
     def on(self, state: Arrays) -> Iterator[list[Runner]]:

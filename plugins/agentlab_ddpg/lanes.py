@@ -1,14 +1,14 @@
 """A vector of floats in LLVM's language, with the operators and method names of a torch tensor."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 
-FLOAT, INT = ir.FloatType(), ir.IntType(32)
+from agentlab import native
+from agentlab.native import FLOAT, INT
+
 _COUNTED_BITS = 25  # float32 counts exactly up to 2**24
-_ROUNDER = 1.5 * 2**23  # adding it rounds to a whole number
 
 
 def _operator(instruction: str, reflected: bool = False) -> Callable[["Lanes", "Lanes | float"], "Lanes"]:
@@ -38,9 +38,11 @@ class Lanes:
 
     def __rpow__(self, base: float) -> "Lanes":
         """For whole exponents, and a base below 1."""
-        exponent, power = self._whole(), self.like(1)
+        saturating = f"llvm.fptosi.sat.v{self.width}i32.v{self.width}f32"  # so that NaN gives a number
+        exponent = native.call(self.builder, saturating, self.value, returns=ir.VectorType(INT, self.width))
+        power = self.like(1)
         for bit in range(_COUNTED_BITS):
-            chosen = self.builder.and_(exponent, exponent.type([1 << bit] * self.width))
+            chosen = self.builder.and_(exponent, native.like(exponent, 1 << bit))
             factor = base ** (1 << bit)
             unset = self.builder.icmp_unsigned("==", chosen, chosen.type(None))
             power = power.where(unset, power * (factor if factor > 1e-10 else 0))
@@ -53,7 +55,7 @@ class Lanes:
     def like(self, other: "Lanes | float") -> "Lanes":
         """`other`, with as many lanes as this."""
         if not isinstance(other, Lanes):
-            return self.holding(self.value.type([float(other)] * self.width))
+            return self.holding(native.like(self.value, float(other)))
         return other if other.width == self.width else other.picked([0] * self.width)
 
     def picked(self, lanes: Sequence[int], other: "Lanes | None" = None) -> "Lanes":
@@ -67,42 +69,29 @@ class Lanes:
 
     def sum(self) -> "Lanes":
         """All lanes added into one."""
-        total = self._call("vector.reduce.fadd", FLOAT, FLOAT(-0.0), self.value, fastmath=["reassoc"])
+        total = native.call(self.builder, f"llvm.vector.reduce.fadd.v{self.width}f32", FLOAT(-0.0), self.value)
+        total.fastmath.add("reassoc")
         return self.holding(self.builder.bitcast(total, ir.VectorType(FLOAT, 1)))
 
     def sqrt(self) -> "Lanes":
         """The square root."""
-        return self.holding(self._call("sqrt", self.value.type, self.value))
+        return self._computed("sqrt")
 
     def abs(self) -> "Lanes":
         """The magnitude."""
-        return self.holding(self._call("fabs", self.value.type, self.value))
+        return self._computed("abs")
 
     def relu(self) -> "Lanes":
         """Zero where this is negative. NaN comes through."""
         return self.like(0).where(self < 0, self)
 
     def sigmoid(self) -> "Lanes":
-        """The logistic function, to about 1e-7."""
-        bounded = self.like(-80).where(self < -80, self.like(80).where(self > 80, self))
-        # exp(-x) is 2**whole, which goes straight into a float's exponent, times a short series for the rest.
-        whole = bounded * (-1 / math.log(2)) + _ROUNDER - _ROUNDER
-        rest, series = whole * -math.log(2) - bounded, self.like(0)
-        for degree in range(7, -1, -1):
-            series = series * rest + 1 / math.factorial(degree)
-        bits = ((whole + 127) * 2**23)._whole()
-        return 1 / (series * self.holding(self.builder.bitcast(bits, self.value.type)) + 1)
+        """The logistic function."""
+        return self._computed("logistic")
 
     def tanh(self) -> "Lanes":
-        """The hyperbolic tangent, to about 2e-7."""
-        return (self * 2).sigmoid() * 2 - 1
+        """The hyperbolic tangent."""
+        return self._computed("tanh")
 
-    def _whole(self) -> Any:
-        # Saturating, so that NaN gives a number.
-        integers = ir.VectorType(INT, self.width)
-        return self._call(f"fptosi.sat.v{self.width}i32", integers, self.value)
-
-    def _call(self, intrinsic: str, returns: Any, *arguments: Any, **options: Any) -> Any:
-        name, module = f"llvm.{intrinsic}.v{self.width}f32", self.builder.module
-        signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-        return self.builder.call(module.globals.get(name) or ir.Function(module, signature, name), arguments, **options)
+    def _computed(self, operation: str) -> "Lanes":
+        return self.holding(native.compute(self.builder, operation, self.value))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from agentlab_ddpg.lanes import FLOAT, Lanes
+from agentlab.native import FLOAT, INDEX, counting
+from agentlab_ddpg.lanes import Lanes
 
-INDEX, POINTER = ir.IntType(64), ir.PointerType()
 Index = Any  # an int, or an LLVM value
 _UNROLLED = 4
 
@@ -40,41 +40,36 @@ class View(NamedTuple):
         self.builder.store(values.value, self.pointer, align=4)
 
 
-def loop(builder: Any, stop: Index, step: int = 1) -> Iterator[Index]:
-    """What is written in the body of `for index in loop(...)` runs for each index below `stop`, and at least once."""
-    before, body = builder.block, builder.append_basic_block()
-    builder.branch(body)
-    builder.position_at_end(body)
-    index = builder.phi(INDEX)
-    index.add_incoming(INDEX(0), before)
-    yield index
-    following, after = builder.add(index, INDEX(step), flags=["nuw", "nsw"]), builder.append_basic_block()
-    index.add_incoming(following, builder.block)
-    builder.cbranch(builder.icmp_signed("<", following, INDEX(stop) if isinstance(stop, int) else stop), body, after)
-    builder.position_at_end(after)
-
-
 def pieces(builder: Any, total: int, size: int) -> Iterator[tuple[Index, int]]:
     """The start and length of each piece of `total`: a loop over the whole ones, and then what is left."""
-    whole = total - total % size
-    for start in loop(builder, whole, size) if whole > size else range(0, whole, size):
-        yield start, size
-    if whole < total:
-        yield whole, total - whole
+    whole, rest = divmod(total, size)
+    if whole > 1:
+        with counting(builder, INDEX(whole)) as number:
+            yield builder.mul(number, INDEX(size), flags=["nuw", "nsw"]), size
+    elif whole:
+        yield 0, size
+    if rest:
+        yield total - rest, rest
 
 
 def fold(count: int, sums: Sequence[Lanes], add: Callable[[Index, int, Sequence[Lanes]], list[Lanes]]) -> list[Lanes]:
     """Carries `sums` in registers through `count` calls of `add(start, offset, sums)`, for index start + offset."""
     builder, looped = sums[0].builder, count - count % _UNROLLED if count >= 2 * _UNROLLED else 0
-    before = builder.block
-    for start in loop(builder, looped, _UNROLLED) if looped else ():
-        carried = [builder.phi(value.value.type) for value in sums]
-        initial, sums = sums, [Lanes(builder, phi) for phi in carried]
+    if looped:  # as one block with its test at the end, so that the sums are never copied between registers
+        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
+        initial = [INDEX(0), *(each.value for each in sums)]
+        start, *carried = [builder.phi(value.type) for value in initial]
+        sums = [Lanes(builder, phi) for phi in carried]
         for offset in range(_UNROLLED):
             sums = add(start, offset, sums)
-        for phi, first, last in zip(carried, initial, sums, strict=True):
-            phi.add_incoming(first.value, before)
-            phi.add_incoming(last.value, builder.block)
+        following = builder.add(start, INDEX(_UNROLLED), flags=["nuw", "nsw"])
+        for phi, first, last in zip((start, *carried), initial, (following, *(s.value for s in sums)), strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(last, body)
+        builder.cbranch(builder.icmp_signed("<", following, INDEX(looped)), body, after)
+        builder.position_at_end(after)
     for offset in range(count - looped):
         sums = add(looped, offset, sums)
     return list(sums)

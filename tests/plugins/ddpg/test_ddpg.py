@@ -8,10 +8,9 @@ import torch
 from torch import nn
 
 import agentlab
+from agentlab import native
 from agentlab.ops import uniform
-from agentlab_ddpg import compiled
 from agentlab_ddpg.agents import Agents, Networks
-from agentlab_ddpg.machine import this_machine
 from support import EXPLORATION, assert_same_run, refusal, run_in
 
 RAGGED = ("+experiment=fear", "arch=ann", "learner=ddpg", "environment.steps=30", "learner.episodes=2")
@@ -98,10 +97,10 @@ def test_a_cohort_update_equals_a_plain_one(overrides, device):
 
 @pytest.mark.parametrize("features", ["+avx2,+fma", ""], ids=["avx2", "four lanes"])
 def test_narrower_instruction_sets_give_the_same_update(features, monkeypatch):
-    own = this_machine()
-    if features and not set(features.split(",")) <= set(own.features.split(",")):
+    if features and not native.cpu().has("avx2"):
         pytest.skip("this CPU has no AVX2")
-    monkeypatch.setattr(compiled, "this_machine", lambda: own._replace(cpu="generic", features=features))
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", features)
     odd = ("controller.activation=logistic", "controller.hidden=11", "learner.joint_widths=[23,7]", "learner.batch=77")
     assert_equal_to_plain_agents((*EXPLORATION, *odd), None)
 
@@ -208,11 +207,12 @@ def test_damaged_code_in_the_cache_is_compiled_again(damage, monkeypatch):
     monkeypatch.setenv("AGENTLAB_CACHE", "cache")
     lab = agentlab.compose(*AIM, "controller.hidden=2", "learner.state_widths=[]", "learner.joint_widths=[]")
     Networks(lab.learner, lab, None)
-    (path,) = Path("cache/ddpg").glob("*.code")
-    intact = path.read_bytes()
-    path.write_bytes(damage(intact))
+    intact = {path: path.read_bytes() for path in Path("cache/kernels").glob("*.kernel")}
+    assert len(intact) >= 2
+    for path, code in intact.items():
+        path.write_bytes(damage(code))
     Networks(lab.learner, lab, None)
-    assert path.read_bytes() == intact
+    assert {path: path.read_bytes() for path in intact} == intact
 
 
 def test_only_termination_stops_the_look_ahead():
