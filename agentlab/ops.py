@@ -41,7 +41,7 @@ def normal(tick: Tick) -> float:
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
     """`if_true if condition else if_false`, as a float. Both sides are worked out."""
-    return np.where(condition, if_true, if_false) * 1.0
+    return np.multiply(np.where(condition, if_true, if_false), 1.0)
 
 
 def any_of(condition: Value) -> bool:

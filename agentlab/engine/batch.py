@@ -7,7 +7,7 @@ import numpy as np
 
 from agentlab.engine.driver import ACT, BEGIN, PERCEIVE, REHEARSE, RESPOND, STEP, TO_THE_END
 from agentlab.engine.engine import Engine
-from agentlab.engine.work import Lanes, Lives, Owners
+from agentlab.engine.work import Lives, Owners, Seating
 from agentlab.language.program import Slot
 from agentlab.model.parts import LoopPart
 from agentlab.model.ticks import Tick
@@ -24,7 +24,7 @@ class Batch:
     """
 
     def __init__(self, engine: Engine, lives: Lives, owners: Owners) -> None:
-        self._engine, self._lanes = engine, Lanes(*lives.keys.shape[1:], engine.width)
+        self._engine, self._lanes = engine, Seating(lives, engine.width)
         self._work = engine.pack(self._lanes, lives, owners, keeps_results=False)
         self._frames = engine.frames(self._lanes.blocks)
         self._drive = engine.driver(self._work, self._frames)
@@ -72,7 +72,7 @@ class Batch:
         own.spaces["frame"] = own.spaces["frame"].astype(float)
         index = next(index for index, each in enumerate(self._engine.assembly.parts) if each.title() == part.title())
         tick: Any = self._engine.interpreter.tick(own, index)
-        return tick  # type: ignore[no-any-return]
+        return tick
 
     def __getitem__(self, name: str) -> Array:
         slot = self._slot(name)

@@ -13,7 +13,7 @@ from agentlab.engine.lesions import Clamp
 from agentlab.engine.planning import Way, plan
 from agentlab.engine.python.interpreter import Interpreter
 from agentlab.engine.python.ticks import Lane
-from agentlab.engine.work import Lanes, Lives, Owners, Work
+from agentlab.engine.work import Lives, Owners, Seating, Work
 from agentlab.model.channels import State
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
@@ -81,7 +81,7 @@ class Engine:
         start = -memory.ctypes.data % 64 // item
         return memory[start : start + size].reshape(shape)
 
-    def pack(self, lanes: Lanes, lives: Lives, owners: Owners, keeps_results: bool) -> Work:
+    def pack(self, lanes: Seating, lives: Lives, owners: Owners, keeps_results: bool) -> Work:
         kept = lanes.blocks if keeps_results else 1, *self.assembly.slots["results"].shape
         settings = [self._settings(parts) for parts in owners.parts]
         return Work(

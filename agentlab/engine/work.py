@@ -90,14 +90,15 @@ class Work:
                     kept.close()
 
 
-class Lanes:
+class Seating:
     """Where each life of a grid of (row of weights, life) runs."""
 
-    def __init__(self, owners: int, lives: int, width: int) -> None:
-        self.owners, self.lives, self.width, self.blocks_each = owners, lives, width, -(-lives // width)
+    def __init__(self, lives: Lives, width: int) -> None:
+        owners, count = lives.keys.shape[1:]
+        self.owners, self.lives, self.width, self.blocks_each = owners, count, width, -(-count // width)
         self.blocks = owners * self.blocks_each
         # Spare lanes repeat a life, so they never outlast the others.
-        self._padded = np.minimum(np.arange(self.blocks_each * width), lives - 1)
+        self._padded = np.minimum(np.arange(self.blocks_each * width), count - 1)
 
     def pack(self, values: Array, dtype: Any = None) -> Array:
         """From (row, row of weights, life) to (block, row, lane)."""

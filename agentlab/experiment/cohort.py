@@ -1,7 +1,8 @@
 """Agents that a learner steps itself, trial after trial."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -30,8 +31,8 @@ class Cohort(Batch):
         self, cast: Cast, engine: Engine, progress: Callable[[int], float], agents: Sequence[int], initial: Array | None
     ) -> None:
         self.agents, self._cast, self._progress = agents, cast, progress
-        self._numbers, seen = np.array(agents), Counter[int]()
-        copies = [seen.update([agent]) or seen[agent] - 1 for agent in agents]  # type: ignore[func-returns-value]
+        self._numbers, counters = np.array(agents), defaultdict[int, Iterator[int]](itertools.count)
+        copies = [next(counters[agent]) for agent in agents]
         self._streams = self._numbers + _MOST_AGENTS * np.array(copies)
         before = identities_of(initial) if cast.lifetime is None else None
         before = before and before[self._numbers]

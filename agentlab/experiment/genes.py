@@ -86,7 +86,7 @@ def _with(part: LoopPart, changes: dict[str, float]) -> LoopPart:
 
 
 def probes(gene: Gene) -> list[float]:
-    return np.linspace(gene.low, gene.high, 7).tolist()  # type: ignore[no-any-return]
+    return np.linspace(gene.low, gene.high, 7).tolist()
 
 
 def tables_that_vary(

@@ -88,7 +88,7 @@ class Lab(Cast):
 
     @property
     def ways(self) -> list[dict[str, str]]:
-        """For each part: its title as `part`, the `way` in which it runs, and the `reason` if it forced a slower one."""
+        """For each `part`: the `way` in which it runs, and the `reason` if it forced a slower one."""
         reasons = self.engine.plan.reasons if self.engine.plan else [""] * len(self.parts)
         rows = zip(self.parts, self.engine.ways, reasons, strict=False)
         return [{"part": part.title(), "way": way, "reason": reason} for part, way, reason in rows]
@@ -113,7 +113,7 @@ class Lab(Cast):
 
     def evaluate(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array:
         """What a learner maximises: each row's mean of `returns`."""
-        return self.returns(population, generation, trials, same_trials).mean(axis=1)  # type: ignore[no-any-return]
+        return self.returns(population, generation, trials, same_trials).mean(axis=1)
 
     def returns(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array:
         """The shaped return of each row of `population` in each of its training trials, as (row, trial)."""

@@ -10,7 +10,7 @@ import numpy as np
 from agentlab.engine.driver import LIVE
 from agentlab.engine.engine import Engine
 from agentlab.engine.wiring import RESULTS
-from agentlab.engine.work import Lanes, Lives, Owners
+from agentlab.engine.work import Lives, Owners, Seating
 from agentlab.model.channels import Measure
 from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array
@@ -91,12 +91,12 @@ def _defined(values: Array, axis: int) -> Array:
 
 def _divided(sums: Array, counts: Array) -> Array:
     with np.errstate(invalid="ignore"):
-        return sums / counts  # type: ignore[no-any-return]
+        return sums / counts
 
 
 def live_piece(engine: Engine, threads: int, lives: Lives, owners: Owners) -> Array:
     """The results as (row of weights, life, age, result)."""
-    lanes = Lanes(*lives.keys.shape[1:], engine.width)
+    lanes = Seating(lives, engine.width)
     work, cursor = engine.pack(lanes, lives, owners, keeps_results=True), np.zeros(1, np.int64)
 
     def work_through() -> None:

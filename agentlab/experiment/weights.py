@@ -131,7 +131,7 @@ def initial_weights(lab: Lab) -> Array | None:
         weights = registry().hook.agentlab_read_weights(path=path, wiring=lab.wiring)
         if weights is None:
             raise UserError(f"No plugin reads init={path}. Give a run folder, or its champion.npz.")
-        return weights  # type: ignore[no-any-return]
+        return weights
     arrays = read_arrays(path)
     rows = _champions(path, arrays)
     who = identities_of(rows) or _cohort_of_format_1(path, rows, lab)
@@ -184,6 +184,6 @@ def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
         kept, values = rows[:, shared + genes.index(gene.key)], arrays[_EVOLVED + gene.key]
         # The weight itself, unless the setting's bounds have changed.
         blocks[gene.key][:, 0] = (
-            kept if gene.value(kept[0]) == values[0] else gene.weight(values.clip(gene.low, gene.high))
+            kept if gene.value(kept[0]) == values[0] else list(map(gene.weight, values.clip(gene.low, gene.high)))
         )
     return fitted

@@ -72,8 +72,9 @@ def check(part: type[Part], *overrides: str) -> Findings:
 def _likely_settings(part: type[Part]) -> list[Sequence[str]]:
     if part.kind == "environment":
         return [()]
-    beside = [each for each in registry().parts["environment"].values() if each.__module__ == part.__module__]
-    return [(each.title(),) for each in (Bench, *beside) if not each.option.startswith("_") or each is Bench]
+    environments = registry().parts["environment"].values()
+    beside = [each.title() for each in environments if each.__module__ == part.__module__]
+    return [(title,) for title in (Bench.title(), *beside)]
 
 
 def _experiment(part: type[Part], overrides: Sequence[str]) -> Lab:

@@ -163,7 +163,7 @@ def _weighted_index(weights: Any) -> int:
 
 @_keys(np.random.choice)
 def _choice(a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-    count = a if np.isscalar(a) else len(a)
+    count: Any = a if np.isscalar(a) else len(a)
     if size is None:
         index = _randint(count) if p is None else _weighted_index(p)
         return index if np.isscalar(a) else a[index]
@@ -193,7 +193,7 @@ def _shuffle(x: Any) -> None:
 
 @_keys(np.random.permutation)
 def _permutation(x: Any) -> Any:
-    values = np.arange(x) if np.isscalar(x) else np.array(x)
+    values = np.arange(x) if np.ndim(x) == 0 else np.array(x)
     _shuffle(values)
     return values
 

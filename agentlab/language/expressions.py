@@ -165,7 +165,7 @@ class Expressions(Objects):
         function = self.evaluate(node.func)
         if function is super and not node.args and isinstance(self.scope.first_argument, PartValue):
             return Super(self.scope.cells["__class__"].cell_contents, self.scope.first_argument)
-        arguments, keywords = self.evaluate_all(node.args), {}
+        arguments, keywords = self.evaluate_all(node.args), dict[str, Any]()
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
             keywords |= {keyword.arg: value} if keyword.arg else value

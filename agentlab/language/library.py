@@ -353,7 +353,7 @@ def _roll(a: Any, shift: int) -> Any:
 def _concatenate(arrays: Any) -> Any:
     if any(np.ndim(each) > 1 for each in arrays):
         cannot_compile("it joins tables")
-    items = []
+    items: list[float] = []
     for each in tuple(arrays):
         items.extend(np.ravel(each))
     return np.array(items)

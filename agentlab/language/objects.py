@@ -42,7 +42,7 @@ class Objects(Flow):
         self.floats_are_fixed = False
         self._buffers: dict[tuple[Any, ...], Buffer] = {}
 
-    def call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
+    def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError
 
     def fold(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

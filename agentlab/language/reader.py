@@ -107,7 +107,9 @@ class Reader(Statements):
             raise Unsupported(f"its arguments to {name} do not fit ({error})") from None
         if self._depth > _DEEPEST_CALL:
             raise Unsupported("a function calls itself")
-        spare = {each.arg: empty for each, empty in ((node.args.vararg, ()), (node.args.kwarg, {})) if each}
+        spare: dict[str, Any] = {
+            each.arg: empty for each, empty in ((node.args.vararg, ()), (node.args.kwarg, {})) if each
+        }
         scope.first_argument = arguments[0] if arguments else None
         self.variables |= {(scope, key): value for key, value in (defaults | spare | bound.arguments).items()}
         caller, place, self.scope = getattr(self, "scope", scope), self.place, scope

@@ -61,7 +61,9 @@ def _functions(text: str) -> dict[tuple[str, int], list[tuple[Definition, CodeTy
     nodes: dict[tuple[str, int], list[Definition]] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
-            nodes.setdefault((node.name, min(each.lineno for each in (node, *node.decorator_list))), []).append(node)
+            nodes.setdefault(
+                (node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])), []
+            ).append(node)
         elif isinstance(node, ast.Lambda):
             nodes.setdefault(("<lambda>", node.lineno), []).append(node)
     found: dict[tuple[str, int], list[tuple[Definition, CodeType]]] = {}

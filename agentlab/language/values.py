@@ -130,5 +130,5 @@ def is_number(value: Any) -> bool:
 
 def as_operand(value: Any) -> Operand:
     if isinstance(value, np.generic):
-        return value.item()  # type: ignore[no-any-return]
-    return value.value if isinstance(value, Enum) else value  # type: ignore[no-any-return]
+        return value.item()
+    return value.value if isinstance(value, Enum) else value

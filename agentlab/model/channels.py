@@ -58,7 +58,7 @@ class Measure(Channel):
 
 
 class Action(Channel):
-    """Something that the agent does, from `low` to `high`. The environment declares and reads it; the body writes it."""
+    """What the agent does, from `low` to `high`. The environment declares and reads it, and the body writes it."""
 
 
 @dataclass(frozen=True, init=False)

@@ -27,7 +27,7 @@ class Board(Environment):
     steps: int = Field(1000, ge=1, le=100_000, description="T, the length of a trial")
     size: float = Field(400.0, gt=0, le=1e5, description="side of the board, in pixels")
     extent: float = Field(110.0, gt=0, description="stimuli lie within this of the centre on each axis")
-    separation: float = Field(40.0, ge=0, description="least distance between two stimuli")
+    separation: float = Field(40.0, ge=0, le=1e6, description="least distance between two stimuli")
     reach: float = Field(20.0, gt=0, le=1e5, description="a stimulus nearer than this to the gaze is the target")
 
     danger_early: float = Field(1 / 3, ge=0, le=1, description="share of dangerous trials before the switch")
@@ -158,7 +158,7 @@ class Board(Environment):
         tick.correct = tick.discarded if tick.harmful[0] else tick.stored
         tick.wrong, tick.confidence = 1 - tick.correct, tick.certainty
         tick.reward = tick.correct * self._worth(tick)
-        tick.stimulus_x[0] = GONE
+        tick.stimulus_x[0], tick.stimulus_y[0] = GONE, 0
         tick.SS += tick.stored
         tick.SD += tick.stored
         tick.DS += tick.discarded

@@ -45,7 +45,7 @@ def kernel_for(
         geometry = replace(geometry, rows=rows, lookup_rows=tuple(starts))
     if geometry not in plan.kernels:
         plan.kernels[geometry] = Kernel(plan, geometry)
-    return plan.kernels[geometry]  # type: ignore[no-any-return]
+    return plan.kernels[geometry]
 
 
 class Kernel:
@@ -151,7 +151,7 @@ class Binding:
         numbers = [number for each in pieces for number in (each.ctypes.data, each[0].nbytes, len(each))]
         numbers += [each.ctypes.data for each in self._arrays[1]]
         numbers += [len(owner_of), owner_of.ctypes.data, self._arrays[3].ctypes.data]
-        numbers.append(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
+        numbers.append(ctypes.cast(self._callback, ctypes.c_void_p).value or 0 if self._callback else 0)
         self._numbers = (ctypes.c_int64 * len(numbers))(*numbers)
 
     def _call_python(self, call: int, block: int) -> int:

@@ -196,7 +196,7 @@ class Memory:
                 builder.store(builder.extract_element(new, INT(lane)), self._lane_address(buffer, place, lane))
 
     def _ways_to_index(self, index: Vector) -> Any:
-        """Yields once with the index that all active lanes share, as with `tick.step`, and once with each lane's own."""
+        """Yields once with an index that all active lanes share, such as `tick.step`, and once with their own."""
         builder, width = self.builder, self.geometry.width
         whole = builder.fptosi(builder.select(self.mask, index, like(index, 0.0)), ir.VectorType(INT, width))
         largest = vectors.call(builder, f"llvm.vector.reduce.umax.v{width}i32", whole, returns=INT)

@@ -94,18 +94,18 @@ class Interpreter:
             "has_uint32": 0,
             "uinteger": 0,
         }
-        np.random.set_bit_generator(self._bits)
+        np.random.set_bit_generator(self._bits)  # type: ignore[attr-defined]
         random.seed(seed)
 
     @contextmanager
     def session(self) -> Iterator[None]:
         """Leaves the caller's own random generators as they were."""
-        bits, state = np.random.get_bit_generator(), random.getstate()
+        bits, state = np.random.get_bit_generator(), random.getstate()  # type: ignore[attr-defined]
         try:
             with np.errstate(all="ignore"):
                 yield
         finally:
-            np.random.set_bit_generator(bits)
+            np.random.set_bit_generator(bits)  # type: ignore[attr-defined]
             random.setstate(state)
 
 

@@ -1,0 +1,186 @@
+"""A part means what Python does with it for one trial."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from agentlab import UserError
+from probes import ENGINES, define, lab_of, outputs
+
+V = np.array([1.0, -2.0, 3.0])
+LINES = {
+    "1 if self.rate == 0.1 and self.limit <= 0.3 else 0": 1,
+    "sum(1 for _ in range(int(1 / self.rate)))": 10,
+    "(a > 1) + (a > 2) + (a > 3)": 3,
+    "(v[0] > 0) + (np.sum(v) > 0)": 2,
+    "(a > 1) - (a > 9)": 1,
+    "tick.correct | (a > 1)": 1,
+    "~self.flag | (a < 0)": 0,
+    "where(~(a > 1), 5, 6)": 6,
+    "a // 0.1": 7 // 0.1,
+    "a % 0.1": 7 % 0.1,
+    "-a // 2 + -int(a) % 3": -4 + 2,
+    "maximum(0, a * math.nan)": math.nan,
+    "max(0, a * math.nan)": 0,
+    "where(tick.wrong > 0, 1 / tick.wrong, 4)": 4,
+    "a / tick.wrong": math.inf,
+    "round(a / 2) + round(a / 2 - 1) + round(a / 3, 1)": 4 + 2 + 2.3,
+    "2 ** -a + a**2 + a**0.5": 2**-7 + 49 + 7**0.5,
+    "math.atan2(a, -1) + math.log(a, 2) + math.erf(1 / a)": math.atan2(7, -1) + math.log2(7) + math.erf(1 / 7),
+    "math.dist(v, (0, 0, 1)) + math.hypot(a, 24)": 3 + 25,
+    "np.linalg.norm(v, 1) + v.std() + np.mean(np.exp(v))": 6 + V.std() + np.exp(V).mean(),
+    "np.interp(a, [0, 5, 9], [1, 2, 6]) + np.median(v)": 4 + 1,
+    "tick.grid[a - 6, a - 5] + tick.grid[1].sum() + take(tick.grid, a)": 5 + 12 + 5,
+    "np.outer(v, v).sum(axis=0) @ v + tick.grid.max(1)[0]": np.outer(V, V).sum(0) @ V + 2,
+    "np.concatenate([v, [a], v[:1]])[-2] + np.append(v, 9).size": 7 + 4,
+    "v[v > 0].sum() + len(np.flatnonzero(v < 3)) + np.where(v == v.max())[0][0]": 4 + 2 + 2,
+    "max(range(3), key=lambda i: -v[i]) + {7: 10, 8: 20}[int(a)]": 1 + 10,
+    "sum(i * x * y for i, (x, y) in enumerate(zip(v, reversed(v))))": 4 + 6,
+    "(int(a), 1) in [(2, 1), (7, 1)] and a not in (1, 2)": 1,
+    "sum(r * c for r in range(3) for c in (1, a) if r != 1)": 16,
+}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_single_lines(engine):
+    define(f"({', '.join(LINES)})", len(LINES))
+    lab = lab_of(engine)
+    assert lab.ways[0] == {"part": "environment=_probe", "way": engine.replace("auto", "lanes"), "reason": ""}
+    found = dict(zip(LINES, outputs(lab)[-1].tolist(), strict=True))
+    assert found == pytest.approx(LINES, rel=1e-6, nan_ok=True)
+
+
+PROGRAMS = {
+    "a number is not shared": ("new = a * 1.0; old = new; new += 1\nnew - old", 1),
+    "a channel assigned anew leaves the old array": ("old = tick.v\ntick.v = v + 1\n(tick.v - old).sum()", 3),
+    "on some paths only": ("old = tick.v\nif a > 1:\n    tick.v = v + 1\n(tick.v - old).sum()", 3),
+    "a channel changed in place is shared": ("old = tick.v\ntick.v += 1\n(tick.v - old).sum()", 0),
+    "a row is a view": ("row = tick.table[a - 5]\nrow[a - 4] += 2\nfloat(tick.table[2, 3])", 2),
+    "a group is a view": ("tick.v[1] = 5\ntick.a = 6\nsum(tick.signals[:3]) + tick.observations[0]", 15),
+    "a constant is not": ("total = tick.grid[1, 0]\ntotal += a\ntotal + tick.grid[1, 0]", 13),
+    "lists": ("items = []\nfor i in range(6):\n    items.append(a * i)\nitems[0] = 1\nsum(items)", 106),
+    "nested functions": ("def twice(x, by=2):\n    return by * x + a\ntwice(1) + twice(1, by=3)", 19),
+    "a loop's last values": ("for i in range(9):\n    last = i\n    if i >= a:\n        break\nlast + i", 14),
+    "arrays of whole numbers stay whole": ("counts = np.array([1, 2])\ncounts[0] = a / 2\ncounts.sum()", 5),
+    "a size from a float setting": ("len(np.zeros(int(1 / self.rate)))", 10),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_short_programs(name):
+    define(PROGRAMS[name][0])
+    assert lab_of().ways[0]["way"] == "lanes"
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 3
+
+
+def test_settings_of_every_sort_and_inherited_methods():
+    above = """
+        class Mode(Enum):
+            CALM = "calm"
+            WILD = "wild"
+
+        class Point(NamedTuple):
+            x: float
+            y: float
+    """
+    fields = """
+        mode: Mode = Mode.WILD
+        moves: list[tuple[int, int]] = [(0, 1), (5, 6)]
+        names: dict[str, float] = {"food": 2.5}
+
+        def reward_of(self, tick):
+            return super().needs() == () and self.twice(tick.a)
+
+        @staticmethod
+        def twice(x):
+            return 2 * x
+    """
+    body = "(self.mode is Mode.WILD, self.moves[a - 6][1], self.names['food'], self.reward_of(tick), Point(a, 1).x)"
+    define(body, 5, above, fields)
+    assert lab_of().ways[0]["way"] == "lanes"
+    assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 3
+
+
+def test_vector_functions_are_as_exact_as_float32():
+    define("(np.log(a), np.sin(a), np.cos(a), np.tanh(a), np.exp(a))", 5)
+    lab, rng = lab_of(), np.random.default_rng(0)
+    values = np.float32([0, 1, np.inf, np.nan, 1e-42, *rng.normal(size=3000) * 10 ** rng.uniform(-6, 5, 3000)])
+    batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
+    batch["a"] = values
+    batch.respond()
+    with np.errstate(all="ignore"):
+        expected = np.float32([f(values.astype(float)) for f in (np.log, np.sin, np.cos, np.tanh, np.exp)]).T
+    expected[values > 88, 4] = np.inf
+    np.testing.assert_allclose(batch["out"][:, :4], expected[:, :4], rtol=2e-6, atol=2e-7)
+    np.testing.assert_allclose(batch["out"][:, 4], expected[:, 4], rtol=1e-5, atol=1e-37)
+
+
+DRAWS = {
+    "np.random.uniform(2, 5)": stats.uniform(2, 3),
+    "np.random.normal(v, 2)[2]": stats.norm(3, 2),
+    "random.gauss(1, 3)": stats.norm(1, 3),
+    "np.random.exponential(2)": stats.expon(0, 2),
+    "np.random.rand(2, 2)[1, 1]": stats.uniform(),
+    "np.random.randint(2, a)": stats.randint(2, 7),
+    "random.randrange(1, 8, 2) // 2": stats.randint(0, 4),
+    "np.random.binomial(int(a), 0.3)": stats.binom(7, 0.3),
+    "np.random.choice(3, p=[0.25, 0.5, 0.25])": stats.binom(2, 0.5),
+    "np.random.choice(np.flatnonzero(v > 0)) / 2": stats.bernoulli(0.5),
+    "np.random.choice(4, 3, replace=False)[2]": stats.randint(0, 4),
+    "random.choice([i for i in range(9) if i < a])": stats.randint(0, 7),
+    "np.random.permutation(5)[1]": stats.randint(0, 5),
+}
+
+
+def test_draws_follow_their_distributions_and_are_alike_in_every_engine():
+    define(f"({', '.join(DRAWS)})", len(DRAWS))
+    assert lab_of().ways[0]["way"] == "lanes"
+    drawn = outputs(lab_of(), 4000)
+    for engine in ("scalar", "python"):
+        np.testing.assert_allclose(outputs(lab_of(engine), 30), drawn[:30], 1e-4, 1e-4)
+    for values, (line, law) in zip(drawn.T, DRAWS.items(), strict=True):
+        points = np.unique(law.ppf([0.1, 0.3, 0.5, 0.7, 0.9]))
+        assert [(values <= point).mean() for point in points] == pytest.approx(law.cdf(points), abs=0.03), line
+    assert np.abs(np.corrcoef(drawn.T) - np.eye(len(DRAWS))).max() < 0.06
+    assert not np.array_equal(outputs(lab_of("auto", "seed=1")), drawn[:3])
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_draw_counts_only_in_the_trials_that_make_it(engine):
+    define("[uniform(tick) for _ in range(3)]", 3)
+    first, second, third = outputs(lab_of(engine), 40).T
+    define("if any_of(uniform(tick) < 0.5):\n    uniform(tick)\nuniform(tick)")
+    assert np.array_equal(outputs(lab_of(engine), 40)[:, 0], np.where(first < 0.5, third, second))
+
+
+@pytest.mark.parametrize("line", ["np.random.gamma(2)", "random.betavariate(2, 3)", "stats.norm.rvs()"])
+def test_draws_that_only_python_makes_are_keyed_too(line):
+    define(line, above="from scipy import stats")
+    np.random.seed(5)
+    drawn = outputs(lab_of(), 20)
+    assert len(np.unique(drawn)) == 20
+    assert np.array_equal(outputs(lab_of("python"), 4), drawn[:4])
+    assert np.random.random() == np.random.RandomState(5).random()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("line", ["np.random.default_rng().random()", "RNG.random()", "np.random.seed(1) or 0"])
+def test_what_cannot_be_keyed_is_refused_with_the_replacement(line, engine):
+    define(line, above="RNG = np.random.default_rng(0)")
+    with pytest.raises(UserError, match=r"np\.random\.uniform\(\)"):
+        outputs(lab_of(engine))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("line", ["v[a]", "tick.table[1, -a] = 1", "(1, 2)[int(a)]", "v[a / 4]", "v[3]"])
+def test_a_bad_index_names_its_line(line, engine):
+    place = define(line)["last_line"]
+    with pytest.raises(UserError, match=place):
+        outputs(lab_of(engine))
+
+
+def test_a_trial_that_does_not_take_a_branch_cannot_fail_in_it():
+    define("index = np.random.randint(6)\nv[index] / 2 if index < 3 else math.sqrt(index - 3)")
+    assert set(outputs(lab_of(), 100)[:, 0].round(2)) == set(np.float32([0.5, -1, 1.5, 0, 1, 1.41]))
