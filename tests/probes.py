@@ -63,7 +63,8 @@ def define(body, size=1, above="", fields="", more=""):
     scope = {"__name__": path.stem}
     exec(compile(source, path, "exec"), scope)
     agentlab.register(scope["Probe"])
-    return scope | {"last_line": f"{path.name}, line {source.count(chr(10))}"}
+    scope["last_line"] = f"{path.name}, line {source.count(chr(10))}"
+    return scope
 
 
 def lab_of(engine="auto", *overrides):

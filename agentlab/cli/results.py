@@ -14,8 +14,11 @@ from agentlab.support.tables import Table
 
 def show_run(run: Run) -> None:
     """Print a finished run's test, and what there is to know about how it was made."""
-    general = Table("Test", list(run.test), [list(run.test.values())], "Means over the test trials.")
+    note = "Means over the test lives." if (run.config["lifetime"] or 1) > 1 else "Means over the test trials."
+    general = Table("Test", list(run.test), [list(run.test.values())], note)
     print_table(registry().hook.agentlab_result_table(run=run) or general)
+    if evolved := run.result.get("evolved"):
+        print_table(Table("The champion's evolved settings", ["key", "value"], list(evolved.items())))
     _show_caveats([run])
     say(f"\nDone in {duration(run.result['timings']['seconds'])}. Run folder: {run.folder}")
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import pluggy
 
 from agentlab.discovery import hookspecs, sources
-from agentlab.model.parts import Part
+from agentlab.model.parts import Control, Part
 from agentlab.support.errors import UserError, choices
 
 # An environment variable, so that the workers of a sweep load the same files.
@@ -67,6 +67,10 @@ class Registry:
         """Every part that a user may choose, by title."""
         parts = (part for options in self.parts.values() for part in options.values())
         return sorted((part for part in parts if not part.option.startswith("_")), key=lambda part: part.title())
+
+    def intact_control(self) -> str:
+        """The option of the control that cuts nothing."""
+        return next(name for name, part in self.parts["control"].items() if issubclass(part, Control) and part.intact)
 
     def find(self, kind: str, option: str) -> type[Part]:
         """The part `kind=option`. Raises `UserError` if no plugin offers it."""

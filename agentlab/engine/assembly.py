@@ -46,6 +46,7 @@ _EMPTY = (
     LoopPart.learn,
     Environment.present,
     Body.sense,
+    Affect.appraise,
     Affect.attend,
     Control.witness,
 )

@@ -69,7 +69,7 @@ class Batch:
         owner, life = divmod(trial, self._lanes.lives)
         block, lane = divmod(life, self._lanes.width)
         own = self._engine.interpreter.lane(self._work, self._frames, owner * self._lanes.blocks_each + block, lane)
-        own.spaces["frame"] = own.spaces["frame"].astype(float)
+        own.spaces["frame"] = own.spaces["frame"][: self._engine.assembly.rows].astype(float)
         index = next(index for index, each in enumerate(self._engine.assembly.parts) if each.title() == part.title())
         tick: Any = self._engine.interpreter.tick(own, index)
         return tick

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from agentlab.engine.assembly import Assembly, Call
-from agentlab.engine.compiled.divergence import Divergence, why_not_in_lanes
+from agentlab.engine.divergence import Divergence, why_not_in_lanes
 from agentlab.engine.driver import call_parts
 from agentlab.language.facts import Facts
 from agentlab.language.program import Check, Method, Statement, Unsupported, walk

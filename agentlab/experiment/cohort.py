@@ -143,7 +143,7 @@ class Cohort(Batch):
         """Everything that `restore` needs, but for the Python objects in `tick.objects`."""
         keys = self._lanes.unpack(self._work.keys)[0]
         rows = self._lanes.unpack(self._frames)[0]
-        return {"rows": rows, "keys": keys, "glanced": self._glanced.copy()} | self.lives()
+        return {"rows": rows.copy(), "keys": keys.copy(), "glanced": self._glanced.copy()} | self.lives()
 
     def lives(self) -> Arrays:
         """What `restore` needs between two episodes, each array with a row for each lane."""

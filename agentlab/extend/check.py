@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentlab.api import compose
+from agentlab.config.compose import Composer
 from agentlab.discovery.registry import register, registry
 from agentlab.experiment.lab import Lab, describe_way
 from agentlab.extend import rules
@@ -79,6 +79,8 @@ def _likely_settings(part: type[Part]) -> list[Sequence[str]]:
 
 def _experiment(part: type[Part], overrides: Sequence[str]) -> Lab:
     listed = any(override.startswith(f"{part.kind}=[") for override in overrides)
-    lab = compose(*overrides, *([] if listed else [part.title()]))
+    lab = Lab(Composer().job([*overrides, *([] if listed else [part.title()])]).config)
+    if issubclass(part, Learner):
+        lab.check()
     lab.prepare()
     return lab

@@ -157,7 +157,6 @@ class Affect(LoopPart):
         "change", description="reward a feeling's change across the world's response, or its level after it"
     )
 
-    @abstractmethod
     def appraise(self, tick: Tick) -> None:
         """Update the feelings from the latest outcome.
 

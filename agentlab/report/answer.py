@@ -70,12 +70,12 @@ def _finding(comparison: Comparison) -> str:
     else:
         text = f"{opening} {subject} goes from {before} to {after}, which may be chance ({_evidence(outcome)})."
     others = [
-        f"{other} {_direction(own)} by {own.effect.change.show(abs(own.effect.change.mean))}"
+        f"{other} by {'+' * (own.effect.change.mean > 0)}{own.effect.change.show(own.effect.change.mean)}"
         for other, own in comparison.outcomes.items()
         if own.shown and other != name
     ]
     if others:
-        text += f" Of the other results, {listed(others)}."
+        text += f" Other results change too: {listed(others)}."
     if comparison.unmatched:
         text += f" It leaves out {counted(comparison.unmatched, 'run')} with no partner."
     return text
@@ -113,7 +113,7 @@ def _method(comparisons: Sequence[Comparison]) -> str:
         "In a cohort each agent counts once.": "agent" in units,
         f"With fewer than {FEWEST} champions the test is over trials, and describes those champions alone; train more "
         "seeds to speak of the design.": "trial" in units,
-        f"The p-values are corrected by Holm's method for all {tests} tests; the intervals are not.": tests > 1,
+        f"The p-values are corrected by Holm's method for the {tests} tests made; the intervals are not.": tests > 1,
     }
     return " ".join(sentence for sentence, applies in said.items() if applies)
 

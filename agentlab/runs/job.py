@@ -117,6 +117,8 @@ class Job:
     def _start(self, lab: Lab, record: Provenance, saved: checkpoint.Checkpoint | None) -> Training:
         initial = None if saved else starting_weights(lab, record)
         lab.prepare()  # compile now, so that the rate shown is the training's own
+        for line in lab.slower_ways:
+            self.watcher.warn(line)
         if not self.run.kept and (kept := lab.keep()):
             write_arrays(self.folder / KEPT, kept)
             if self._durable:
@@ -198,7 +200,7 @@ class Job:
             "lineage": record.lineage(),
             "origin": record.origin,
             "changed_since_origin": record.changed_since_origin,
-            "ways": getattr(lab, "ways", []),
+            "ways": lab.ways,
         }
         last = next(checkpoint.metric_rows(rows[0] + rows[-1])) if rows else {}
         result = {"status": "done"} | results | {"train": last} | self._account() | made_by

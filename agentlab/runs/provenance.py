@@ -24,7 +24,7 @@ def survey(lab: Lab, config: Config, occasion: Hashable = None) -> tuple[Provena
     notebook, a constant can change under a class.
     """
     parts = [inner for part in (*lab.parts, lab.learner) for inner in _with_helpers(part)]
-    roots = {part.title(): (type(part), *getattr(part, "relies_on", tuple)()) for part in parts}
+    roots = {part.title(): (type(part), *part.relies_on()) for part in parts}
     prints = {title: _remembered(own, occasion) if occasion else fingerprint(own) for title, own in roots.items()}
     owners = {title: found.by_owner for title, found in prints.items()}
     provenance = Provenance(

@@ -11,7 +11,6 @@ from agentlab.config.quoting import key_of
 from agentlab.config.recomposing import Recomposer
 from agentlab.config.schema import flatten
 from agentlab.discovery.registry import registry
-from agentlab.model.parts import Control
 from agentlab.runs.folder import CHAMPION, Run, open_runs
 from agentlab.runs.planning import check_count, checked, expand
 from agentlab.runs.sweep import is_grid
@@ -73,8 +72,7 @@ def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictCo
 
 def _intact(condition: Sequence[str]) -> list[str]:
     """The same condition, with whatever lesion and control it names taken away."""
-    controls = registry().parts["control"]
-    no_control = next(name for name, part in controls.items() if issubclass(part, Control) and part.intact)
+    no_control = registry().intact_control()
     intact = {"lesion": "lesion=[]", "control": f"control={no_control}"}
     groups = [key_of(item).partition(".")[0] for item in condition]
     return list(dict.fromkeys(intact.get(group, item) for group, item in zip(groups, condition, strict=True)))

@@ -7,6 +7,10 @@ defaults:
   - override /body: icub
   - override /affect: sensations
 
+# For learner=es. Ranking samples by their worst trials keeps a policy from serving only one kind of board.
+learner:
+  worst_share: 0.33
+  final_worst_share: 0.6
 test:
   trials: 1000
   environment:

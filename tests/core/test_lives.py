@@ -156,7 +156,8 @@ def test_evolved_settings_go_with_the_champion():
     started = run_in("started", *MEADOW, *CONTENT, "init=run", "learner.generations=0")
     assert started.config["affect"]["_habit"]["level"] == level
     assert started.test == pytest.approx(run.test, nan_ok=True)
-    gained = agentlab.retest("run", "affect._habit.level=0.2").test["shaped"] - run.test["shaped"]
+    typed = agentlab.retest("run", "affect._habit.level=0.2").test
+    gained = typed["shaped"] - typed["fitness"] - (run.test["shaped"] - run.test["fitness"])
     assert gained == pytest.approx(run.test["visits"] * ((level - 0.7) ** 2 - 0.25), abs=1e-5)
 
 
@@ -213,7 +214,7 @@ def test_weights_are_not_taken_into_another_kind_of_network(capsys):
 
 
 def test_a_silenced_motor_rests():
-    lab = agentlab.compose(*FEAR, "environment.steps=20", "lesion=[pan,tilt:0]")
+    lab = agentlab.compose(*FEAR, "environment.steps=40", "lesion=[pan,tilt:0]")
     seen = lab.record(random_weights(lab), 2, ["gaze_x", "gaze_y"])
     assert (seen["gaze_x"].any(), seen["gaze_y"].min()) == (False, -90)
 

@@ -11,11 +11,11 @@ from llvmlite import ir
 
 from agentlab.engine.compiled import arithmetic, vectors
 from agentlab.engine.compiled.dense import dense
-from agentlab.engine.compiled.divergence import Divergence
 from agentlab.engine.compiled.keyed import Stream
 from agentlab.engine.compiled.lookup import light_up
 from agentlab.engine.compiled.memory import SCALARS, Memory
 from agentlab.engine.compiled.vectors import BIT, DOUBLE, INDEX, INT, Vector
+from agentlab.engine.divergence import Divergence
 from agentlab.language import program
 from agentlab.language.program import Kind, Label, Operand, Register, Statement, kind_of, walk
 

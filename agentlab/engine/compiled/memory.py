@@ -6,8 +6,8 @@ from typing import Any
 from llvmlite import ir
 
 from agentlab.engine.compiled import vectors
-from agentlab.engine.compiled.divergence import BY_LANE, SMALL_TABLE
 from agentlab.engine.compiled.vectors import BIT, DOUBLE, FLOAT, INDEX, INT, Builder, Vector, like
+from agentlab.engine.divergence import BY_LANE, SMALL_TABLE
 from agentlab.language.program import Buffer, Kind, Slot
 
 SCALARS = {Kind.BOOL: BIT, Kind.INT: INDEX, Kind.FLOAT: DOUBLE}

@@ -73,9 +73,9 @@ class PythonTick:
 
     def _put_back(self) -> None:
         """Writes the arrays in hand to the frame, and lets go of them."""
-        for slot in list(self._held):
-            self._hand_over(slot)
-            del self._held[slot]
+        if self._held:
+            self._reconcile()
+            self._held.clear()
 
     def _take_again(self, near: Slot) -> None:
         for slot, values in self._held.items():
@@ -96,13 +96,23 @@ class PythonTick:
         return values
 
     def _hand_over(self, slot: Slot) -> None:
-        """Two names for the same rows, such as `senses` and one sense: whichever was changed goes to the other."""
+        """Call it before using `slot`, whose rows may be in hand under another name, as a sense is in `senses`."""
+        if any(other != slot and _overlap(other, slot) for other in self._held):
+            self._reconcile()
+
+    def _reconcile(self) -> None:
+        """Whatever was changed in an array in hand goes to the frame, and from there to the others."""
         self._settle()
         frame = self._lane.spaces["frame"]
-        near = [(other.span, values.ravel()) for other, values in self._held.items() if _overlap(other, slot)]
-        for span, values, changed in [(span, values, values != frame[span]) for span, values in near]:
-            np.copyto(frame[span], values, where=changed & ((values == values) | (frame[span] == frame[span])))
-        self._take_again(slot)
+        if len(self._held) == 1:
+            ((slot, values),) = self._held.items()
+            frame[slot.span] = values.ravel()
+            return
+        pairs = [(frame[slot.span], values.ravel()) for slot, values in self._held.items()]
+        for old, new, changed in [(old, new, (old != new) & ((old == old) | (new == new))) for old, new in pairs]:
+            np.copyto(old, new, where=changed)
+        for slot, values in self._held.items():
+            values[...] = frame[slot.span].reshape(slot.shape)
 
 
 def _overlap(first: Slot, second: Slot) -> bool:
@@ -133,6 +143,7 @@ def _property(name: str, slot: Slot) -> property:
             new[...] = value
             tick._hand_over(slot)
             tick._held[slot] = new
+            tick._settle()
             tick._hand_over(slot)
 
     def refuse(tick: PythonTick, value: Any) -> None:

@@ -96,7 +96,8 @@ def selectivity(activity: Activity, rng: np.random.Generator) -> Selectivity:
             if not (better := evidence > best).any():
                 continue
             own, others, best = own[:, better], others[:, better], np.fmax(best, evidence)
-            test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
+            with np.errstate(invalid="ignore"):  # a unit that never varies has no p-value
+                test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
             found[:2, better] = [[kind], [activity.steps[time]]]
             strength = 2 * test.statistic / (len(own) * len(others)) - 1
             found[2:, better] = strength, own.mean(0, np.float64) - others.mean(0, np.float64), test.pvalue

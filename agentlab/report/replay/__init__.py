@@ -35,5 +35,7 @@ def write_replay(run: Run, agent: int = 0, trial: int = 0, age: int | None = Non
         caveats.append(f"Only the first {film.cut_at:,} steps of each trial are shown. Add --steps N to see more.")
     if film.drawn:
         write_gif(film, gif)
-    write_text(page, render_page(film, f"Replay of {run.folder.resolve().name}", caveats))
+    folder = run.folder.resolve()
+    name = f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
+    write_text(page, render_page(film, f"Replay of {name}", caveats))
     return Replay(page, gif if film.drawn else None, caveats)

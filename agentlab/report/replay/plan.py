@@ -70,7 +70,7 @@ def _sides(lab: Lab) -> dict[str, Lab]:
     changes += [f"control: {lab.control.option}"] * (not lab.control.intact)
     if not changes:
         return {"": lab}
-    no_control = next(name for name, part in registry().parts["control"].items() if getattr(part, "intact", False))
+    no_control = registry().intact_control()
     return {"intact": lab.changed(lesion=[], control={"name": no_control}), "; ".join(changes): lab}
 
 
