@@ -15,6 +15,7 @@ from agentlab.cli.main import main
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("AGENTLAB_TEST_DATA", ROOT.parent / "shared" / "data"))
 AGENTLAB = (sys.executable, "-m", "agentlab")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, limits, links or shell scripts")
 
 # Both keep their study's default shapes, so that most tests share two kernels.
 FEAR = ("+experiment=fear", "learner.population=6", "learner.trials=9", "learner.generations=3", "test.trials=20")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice, takewhile
@@ -48,6 +49,8 @@ def check_launcher(master: DictConfig) -> None:
     _batch_size(master)
     if _kind(master) == "slurm" and not shutil.which("srun"):
         raise UserError("Slurm's srun is not on the PATH. Run this on a cluster, or use hydra/launcher=joblib.")
+    if _kind(master) == "local" and sys.platform == "win32":
+        raise UserError("submitit needs signals that Windows does not have. Use hydra/launcher=joblib.")
 
 
 class Launch:

@@ -4,6 +4,7 @@ import math
 import os
 import secrets
 import shutil
+import time
 import tokenize
 import zipfile
 import zlib
@@ -21,6 +22,8 @@ from agentlab.support.errors import UserError
 # NumPy writes only these two. The others can unpack without bound in a single read.
 _COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _MOST_DEFLATION = 1040
+_IN_USE = (5, 32, 33)  # Windows' errors for a file that another program has open
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0)
 _UNREADABLE = (
     *(OSError, ValueError, EOFError, RuntimeError, TypeError, OverflowError, SyntaxError, LookupError),
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
@@ -52,6 +55,23 @@ def flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def move(old: Path, new: Path) -> None:
+    """Rename a file or folder, over any file at `new`.
+
+    Windows refuses while another program has either open, as a sweep's display or a virus scanner does for a moment.
+    """
+    for pause in _PAUSES:
+        try:
+            old.replace(new)
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+            time.sleep(pause)
+        else:
+            return
+    old.replace(new)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Give a file to write, which takes the place of `path` in one step when the block ends without an error."""
@@ -61,7 +81,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
         if path.exists():  # only then could a power cut lose something
             flush(partial)
-        partial.replace(path)
+        move(partial, path)
     except BaseException as error:
         _remove(partial)
         if isinstance(error, OSError):
@@ -80,7 +100,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 
     def settle() -> None:
         if previous.exists() and not path.exists():
-            previous.rename(path)
+            move(previous, path)
         _remove(previous)
 
     try:
@@ -90,8 +110,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         if path.exists():
             for file in filter(Path.is_file, partial.rglob("*")):
                 flush(file)
-            path.rename(previous)
-        partial.rename(path)
+            move(path, previous)
+        move(partial, path)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
@@ -110,7 +130,9 @@ def _remove(path: Path) -> None:
 
 def cannot_write(path: Path, error: OSError) -> UserError:
     """The error to raise when writing `path` has failed."""
-    return UserError(f"Cannot write {path}: {error.strerror}. What was saved before is intact; make room and go on.")
+    denied = isinstance(error, PermissionError)
+    remedy = "close any program that has it open, or check its permissions," if denied else "make room"
+    return UserError(f"Cannot write {path}: {error.strerror}. What was saved before is intact; {remedy} and go on.")
 
 
 def write_text(path: Path, text: str) -> None:

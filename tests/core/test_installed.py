@@ -14,7 +14,7 @@ import pytest
 
 import agentlab
 from agentlab.cli.verbs.extending import KINDS
-from support import ROOT
+from support import ROOT, posix
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,7 @@ def test_the_wheel_holds_every_file(wheel):
         assert {prefix + path.relative_to(ROOT / folder).as_posix() for path in files} <= packed
 
 
+@posix
 def test_a_generated_plugin_of_each_kind_installs_conforms_and_sweeps(shell):
     shell("\n".join(f"agentlab new-plugin my_{kind} --kind {kind}" for kind in KINDS))
     assert len(Path("my_affect/agentlab_my_affect.py").read_text().splitlines()) <= 30
@@ -69,6 +70,7 @@ def test_a_generated_plugin_of_each_kind_installs_conforms_and_sweeps(shell):
     assert (agentlab.load("sweep").results["fitness"] > 0.85).all()
 
 
+@posix
 def test_the_tutorial_works_from_an_empty_folder(shell):
     page = (ROOT / "docs/plugins.md").read_text()
     tutorial = page[page.index("## Tutorial") : page.index("\n## ", page.index("## Tutorial"))]
@@ -81,6 +83,7 @@ def test_the_tutorial_works_from_an_empty_folder(shell):
     assert Path("boredom-study/report.html").exists()
 
 
+@posix
 def test_the_shipped_champion_can_be_tested_and_replayed(shell):
     shell("agentlab +experiment=champion test.trials=200 hydra.run.dir=champion; agentlab replay champion")
     run = agentlab.load("champion")

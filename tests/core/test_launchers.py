@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import sys
 import threading
 from pathlib import Path
 
@@ -15,9 +14,8 @@ from submitit.core.utils import FailedJobError
 import agentlab
 from agentlab.cli.main import main
 from agentlab.runs import cluster, launching, planning, worker
-from support import FEAR, refusal, rows_written, start, wait_until
+from support import FEAR, posix, refusal, rows_written, start, wait_until
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals, or runs shell scripts")
 ENDLESS = (*FEAR, "learner.generations=1000000", "hydra.sweep.dir=sweep")
 
 # Runs each task of the array in turn, as Slurm would.

@@ -17,7 +17,7 @@ from agentlab.runs import commands
 from agentlab.runs.watcher import Watcher
 from agentlab.support import locks
 from own_task import TASK, own_task  # noqa: F401
-from support import assert_same_run, run_in
+from support import assert_same_run, posix, run_in
 
 LEASE = Path("run/.hydra/lease")
 LONGER = "learner.generations=4"
@@ -29,7 +29,8 @@ def absent(*_):
 
 @pytest.fixture(autouse=True, params=[lambda *_: None, absent], ids=["node-local", "absent"])
 def flock(request, monkeypatch):
-    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", request.param)
+    if sys.platform != "win32":
+        monkeypatch.setattr("fcntl.flock", request.param)
     monkeypatch.setattr(locks, "HEARTBEAT_SECONDS", 0.05)
 
 
@@ -94,6 +95,7 @@ def test_a_killed_run_can_be_resumed(monkeypatch, where):
     assert_same_run("whole", "run")
 
 
+@posix
 @pytest.mark.usefixtures("own_task")
 def test_a_process_that_has_lost_the_run_writes_no_more():
     def taken_over():

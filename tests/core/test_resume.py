@@ -1,5 +1,4 @@
 import json
-import resource
 import shutil
 import signal
 import time
@@ -10,7 +9,19 @@ import pytest
 
 import agentlab
 from agentlab.cli.main import main
-from support import EXPLORATION, FEAR, ROOT, assert_same_run, command, refusal, rows_written, run_in, start, wait_until
+from support import (
+    EXPLORATION,
+    FEAR,
+    ROOT,
+    assert_same_run,
+    command,
+    posix,
+    refusal,
+    rows_written,
+    run_in,
+    start,
+    wait_until,
+)
 
 LONG = (*FEAR, "learner.generations=600")
 
@@ -37,6 +48,7 @@ def test_killed_at_any_moment_it_resumes_bit_for_bit(overrides):
     assert_same_run("whole", "killed")
 
 
+@posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_everything_and_no_one_else_can_resume_meanwhile(number, capsys):
     process = start(*LONG, "learner.generations=1000000", "hydra.run.dir=run")
@@ -83,7 +95,10 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(capsys):
     assert rows_written("both") == 4
 
 
+@posix
 def test_a_full_disk_leaves_the_last_state_usable():
+    import resource
+
     run_in("run", *FEAR)
     no_room = command(
         "resume",

@@ -9,7 +9,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 
 import agentlab
-from support import FEAR, assert_same_run, command, refusal, rows_written, run_in, start, succeed, wait_until
+from support import FEAR, assert_same_run, command, posix, refusal, rows_written, run_in, start, succeed, wait_until
 
 FRAGILE = """
 from agentlab import Affect, Feeling
@@ -26,7 +26,7 @@ class Fragile(Affect):
 """
 
 
-@pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
+@pytest.mark.parametrize("launcher", ["basic", "joblib", pytest.param("submitit_local", marks=posix)])
 def test_a_job_equals_the_same_command_alone(launcher):
     succeed("-m", *FEAR, "seed=0,1", f"hydra/launcher={launcher}")
     (folder,) = Path("outputs").glob("*/*-sweep")
@@ -64,6 +64,7 @@ def test_failed_jobs_are_all_listed_and_stop_no_others():
     assert agentlab.load("sweep").results["status"].tolist() == ["failed", "failed", "done", "done"]
 
 
+@posix
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])
 def test_ctrl_c_saves_every_job_and_resume_finishes_the_unstarted(launcher):
     long = (*FEAR, "learner.generations=500")
@@ -89,6 +90,7 @@ def test_ctrl_c_saves_every_job_and_resume_finishes_the_unstarted(launcher):
     assert_same_run("alone", "sweep/0")
 
 
+@posix
 def test_a_job_warned_of_its_time_limit_goes_on_from_its_checkpoint():
     """The local executor signals the job as Slurm does, then runs it again."""
     long = (*FEAR, "learner.generations=1500")

@@ -14,7 +14,7 @@ from agentlab import UserError
 from agentlab_mnist import idx
 from agentlab_mnist.pool import predictions
 from agentlab_mnist.tasks import FashionMnist, Mnist, OwnImages
-from support import EXPLORATION, outside_data, refusal, start
+from support import EXPLORATION, outside_data, posix, refusal, start
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (20, 6, 6), np.uint8)
 LABELS = np.arange(20, dtype=np.uint8) % 2
@@ -57,6 +57,7 @@ def test_a_download_passes_over_bad_mirrors_and_is_kept(server):
     assert np.array_equal(idx.read_idx(idx.download(Path("cache"), mirrors, checksums)[0], 3), IMAGES)
 
 
+@posix
 def test_real_mnist_passes_its_checksums(server, monkeypatch):
     Path("mirror").symlink_to(outside_data("mnist"))
     monkeypatch.setenv("AGENTLAB_CACHE", "cache")
