@@ -7,6 +7,7 @@ from agentlab.discovery.hookspecs import hookimpl
 from agentlab.discovery.registry import register
 from agentlab.engine.batch import Batch
 from agentlab.experiment.cohort import Cohort
+from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.lab import Lab
 from agentlab.extend.check import check
 from agentlab.model.canvas import Canvas
@@ -62,6 +63,7 @@ __all__ = [
     "Control",
     "Controller",
     "Declaration",
+    "Differentiable",
     "Environment",
     "Estimate",
     "Evaluator",

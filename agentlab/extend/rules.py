@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.lab import Lab
 from agentlab.extend.agreement import hold_to_python
 from agentlab.model.channels import Measure, Observation
@@ -135,6 +136,12 @@ def layers_match(lab: Lab) -> None:
     )
 
 
+def torch_matches(lab: Lab) -> None:
+    if not Differentiable.has_own_method(lab.controller):
+        raise DoesNotApply
+    Differentiable(lab).hold_to_act()
+
+
 def _train(lab: Lab, steps: range, state: Path | None = None) -> tuple[Training, list[dict[str, float]]]:
     training = lab.learner.start(lab, None)
     if state:
@@ -179,5 +186,5 @@ LOOP_RULES: tuple[Rule, ...] = (
     fused_equals_stepped,
     compiled_equals_uncompiled,
 )
-CONTROLLER_RULES: tuple[Rule, ...] = (*LOOP_RULES, layers_match)
+CONTROLLER_RULES: tuple[Rule, ...] = (*LOOP_RULES, layers_match, torch_matches)
 LEARNER_RULES: tuple[Rule, ...] = (learner_results, learner_seeding, save_and_restore)

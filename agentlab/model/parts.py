@@ -186,8 +186,18 @@ class Controller(LoopPart):
         """Write the outputs, each from 0 to 1. It is called once in each step."""
 
     def layers(self) -> Sequence[Layer] | None:
-        """The same function as a stack of layers, if it is one. DDPG needs it."""
+        """The same function as a stack of layers, if it is one. DDPG needs it, and it is enough for PPO and export."""
         return None
+
+    def act_in_torch(self, tick: Any) -> None:
+        """The same function as `act`, in torch and for many trials at once, for PPO and `agentlab export`.
+
+        `tick` has the names that it has in `act`, as tensors. Weights and constants keep their shapes. `tick.inputs`,
+        `tick.outputs` and every channel have the trial as an extra first axis. A `Unit` or `State` that is read before
+        it is assigned is the controller's memory, and gradients pass through it from step to step. A controller that
+        has `layers` can leave this method out. `agentlab check` holds it to `act`.
+        """
+        raise NotImplementedError
 
 
 class Control(LoopPart):

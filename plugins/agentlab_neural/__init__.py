@@ -1,6 +1,6 @@
 """Networks of one hidden layer."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -49,6 +49,16 @@ class FeedForward(Controller):
         dense(output_drive, tick.output_bias, tick.output_weights, tick.hidden)
         tick.outputs = logistic(output_drive)
 
+    def act_in_torch(self, tick: Any) -> None:
+        self._fire_in_torch(tick, tick.hidden_bias.addmm(tick.inputs, tick.input_weights.T))
+
+    def _fire_in_torch(self, tick: Any, drive: Any) -> None:
+        if self.activation == "relu":
+            tick.hidden = drive.relu()
+        else:
+            tick.hidden = drive.tanh() if self.activation == "tanh" else drive.sigmoid()
+        tick.outputs = tick.output_bias.addmm(tick.hidden, tick.output_weights.T).sigmoid()
+
 
 class Recurrent(FeedForward):
     """One hidden layer, fully connected to itself, and logistic outputs."""
@@ -66,6 +76,10 @@ class Recurrent(FeedForward):
         dense(drive, tick.hidden_bias, tick.input_weights, tick.inputs, tick.recurrent_weights, tick.hidden)
         self._fire(tick, drive)
 
+    def act_in_torch(self, tick: Any) -> None:
+        drive = tick.hidden_bias.addmm(tick.inputs, tick.input_weights.T)
+        self._fire_in_torch(tick, drive.addmm(tick.hidden, tick.recurrent_weights.T))
+
 
 class Actor(FeedForward):
     """The exploration study's actor: 64 rectified hidden units."""
@@ -78,4 +92,5 @@ class Actor(FeedForward):
 
 @hookimpl
 def agentlab_parts() -> list[type[Part]]:
+    """The controllers `ann`, `rnn` and `actor`."""
     return [FeedForward, Recurrent, Actor]
