@@ -10,6 +10,7 @@ from agentlab.experiment.cohort import Cohort
 from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.lab import Lab
 from agentlab.extend.check import check
+from agentlab.model.as_written import as_written
 from agentlab.model.canvas import Canvas
 from agentlab.model.champions import Champions, Identities
 from agentlab.model.channels import (
@@ -30,6 +31,7 @@ from agentlab.model.channels import (
     count_weights,
     split_weights,
 )
+from agentlab.model.composite import Composite
 from agentlab.model.learning import Evaluator, Lanes, Learner, Training
 from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part
 from agentlab.model.protocols import Outcomes, Tester
@@ -59,6 +61,7 @@ __all__ = [
     "Champions",
     "Choice",
     "Cohort",
+    "Composite",
     "Constant",
     "Control",
     "Controller",
@@ -95,6 +98,7 @@ __all__ = [
     "Weights",
     "Wiring",
     "activity",
+    "as_written",
     "available_cores",
     "cache_folder",
     "check",

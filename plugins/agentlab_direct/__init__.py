@@ -5,7 +5,21 @@ import math
 import numpy as np
 from pydantic import Field
 
-from agentlab import Action, Body, Choice, Constant, Declaration, Motor, Observation, Sense, Tick, UserError, Wiring
+from agentlab import (
+    Action,
+    Array,
+    Body,
+    Choice,
+    Composite,
+    Constant,
+    Declaration,
+    Motor,
+    Observation,
+    Sense,
+    Tick,
+    UserError,
+    Wiring,
+)
 
 # Beyond this size an input would saturate a network, and beyond the second a bound only says that there is none.
 _LARGEST_AS_IT_IS, _LARGEST_MEANT = 10.0, 1e6
@@ -21,34 +35,33 @@ class Direct(Body):
     option = "direct"
     earlier_defaults = {"rescale": False}
 
-    rescale: bool = Field(True, description="divide an observation by its bound, if that lies between 10 and a million")
+    rescale: bool = Field(True, description="divide each number seen by its bound, if that is from 10 to a million")
     # For each action, how many options it has, or 0 if it is not a choice.
     _options: tuple[int, ...] = ()
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
         seen, actions = list(wiring.of(Observation)), list(wiring.of(Action))
-        if unbounded := [action.name for action in actions if not action.high - action.low < 1e30]:
+        for action in (action for action in actions if not action.high - action.low < 1e30):
             raise UserError(
-                f"body=direct does not fit: the actions {', '.join(unbounded)} have no bounds. Choose another body."
+                f"body=direct does not fit: the action {action.name} runs from {action.low:.3g} to {action.high:.3g}, "
+                "so it has no bounds to stretch a motor over. Give it bounds in the task, or choose another body."
             )
-        gains = [self._gain(each) for each in seen]
+        ranges = [_ranges(each) for each in seen]
+        gains = [self._gains(each) for each in ranges]
         each_action = [action for action in actions for _ in action.labels]
         options = [action.options if isinstance(action, Choice) else 0 for action in each_action]
         self._options = tuple(options)
         return [
-            *(
-                Sense(f"sensed_{each.name}", each.low * gain, each.high * gain, each.size)
-                for each, gain in zip(seen, gains, strict=True)
-            ),
+            *(_sense(each, own * gain[:, None]) for each, own, gain in zip(seen, ranges, gains, strict=True)),
             *map(_motor, actions),
-            Constant("gains", [gain for each, gain in zip(seen, gains, strict=True) for _ in each.labels]),
+            Constant("gains", np.concatenate([[], *gains])),
             Constant("low", [action.low for action in each_action]),
             Constant("high", [action.high for action in each_action]),
         ]
 
-    def _gain(self, observation: Observation) -> float:
-        bound = max(abs(observation.low), abs(observation.high))
-        return 1 / bound if self.rescale and _LARGEST_AS_IT_IS < bound < _LARGEST_MEANT else 1.0
+    def _gains(self, ranges: Array) -> Array:
+        bounds = np.abs(ranges).max(axis=1)
+        return 1 / np.where(self.rescale & (bounds > _LARGEST_AS_IT_IS) & (bounds < _LARGEST_MEANT), bounds, 1.0)
 
     def sense(self, tick: Tick) -> None:
         for index in range(len(tick.senses)):
@@ -65,6 +78,17 @@ class Direct(Body):
             else:
                 tick.actions[index] = tick.low[index] + tick.motors[first] * (tick.high[index] - tick.low[index])
             first += options or 1
+
+
+def _ranges(seen: Observation) -> Array:
+    """As (element, low or high)."""
+    own = seen.ranges if isinstance(seen, Composite) else ()
+    return np.array(own or [(seen.low, seen.high)] * seen.rows, float).reshape(-1, 2)
+
+
+def _sense(seen: Observation, ranges: Array) -> Sense:
+    low, high = (ranges.min(), ranges.max()) if ranges.size else (seen.low, seen.high)
+    return Sense(f"sensed_{seen.name}", float(low), float(high), seen.size)
 
 
 def _motor(action: Action) -> Motor:

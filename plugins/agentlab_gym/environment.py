@@ -1,80 +1,99 @@
-"""Runs a Gymnasium task inside the loop, one instance for each trial."""
+"""Runs a Gymnasium task inside the loop, each trial on an instance that is as good as new."""
 
+import re
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator
 
-from agentlab import Action, Choice, Declaration, Environment, Observation, Tick, UserError, Wiring
+from agentlab import Array, Canvas, Declaration, Environment, Measure, State, Tick, Wiring, as_written
 
-_MOST_CHANNELS = 100_000
+if TYPE_CHECKING:
+    from agentlab_gym.task import Task
+
+_STEPS_WITHOUT_A_LIMIT = 1000
 
 
 class Gym(Environment):
-    """A registered Gymnasium task. A positive reward counts as correct, a negative one as wrong."""
+    """A registered Gymnasium task. A positive reward counts as correct, a negative one as wrong.
+
+    A task with no time limit is given one of 1,000 steps, and the measure `cut_short` says which trials met it.
+    """
 
     option = "gym"
     compiles = False
     example = ("+experiment=gym", "environment.id=CartPole-v1")
+    earlier_defaults = {"most_options": 0}
 
     # `module:Name` would have Gymnasium import whatever a run folder names.
     id: str = Field(pattern=r"^[\w./-]+$", description="such as Pendulum-v1; register others in a --plugin file")
     steps: int | None = Field(None, ge=1, le=10_000_000, description="truncate here; null for the task's own limit")
-    options: dict[str, bool | int | float | str] = Field({}, description="numbers and switches for gymnasium.make")
+    options: dict[str, JsonValue] = Field({}, description="numbers, switches, text and lists for gymnasium.make")
+    most_options: int = Field(16, ge=0, le=1000, description="a whole-numbered action with more values is an amount")
 
-    def make(self) -> Any:
-        import gymnasium
-
-        try:
-            return gymnasium.make(self.id, self.steps, disable_env_checker=True, **self.options)
-        except (gymnasium.error.Error, TypeError) as error:
-            raise UserError(f"environment.id={self.id}: {str(error).splitlines()[0]}") from None
+    @field_validator("options")
+    @classmethod
+    def _name_no_code(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        # Some tasks pass an option on as another task's id.
+        if found := re.search(r"'[A-Za-z_][\w.]+:[A-Za-z_][\w./-]*'", repr(options)):
+            raise ValueError(f"{found[0]} names code to import. Register the task with it in a --plugin file")
+        return options
 
     @cached_property
-    def sample(self) -> Any:
-        return self.make()
+    def task(self) -> "Task":
+        """Its spaces, its time limit and its instances."""
+        from agentlab_gym.task import Task
+
+        return Task(self.id, self.steps, self.options, self.most_options)
 
     @property
     def max_steps(self) -> int:
-        if not self.sample.spec.max_episode_steps:
-            raise UserError(f"{self.id} has no time limit. Give one with environment.steps=N.")
-        return int(self.sample.spec.max_episode_steps)
+        return self.task.time_limit or _STEPS_WITHOUT_A_LIMIT
+
+    def relies_on(self) -> Sequence[object]:
+        return self.task.code
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        from gymnasium import spaces
-
-        seen, space = self.sample.observation_space, self.sample.action_space
-        if not seen.is_np_flattenable or spaces.flatdim(seen) > _MOST_CHANNELS:
-            raise UserError(
-                f"{self.id} observes {seen}, which does not flatten to {_MOST_CHANNELS:,} numbers or fewer."
-            )
-        flat: Any = spaces.flatten_space(seen)
-        observation = Observation("observation", float(flat.low.min()), float(flat.high.max()), flat.shape[0])
-        if isinstance(space, spaces.Box):
-            bounds = enumerate(zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True))
-            return [observation, *(Action(f"action_{index}", low, high) for index, (low, high) in bounds)]
-        if isinstance(space, spaces.Discrete):
-            return [observation, Choice("choice", int(space.n))]
-        raise UserError(f"{self.id} acts in {space}. Wrap it to act in a Box or a Discrete.")
+        measures = [] if self.task.time_limit else [Measure("cut_short", 0, 1)]
+        return [self.task.observation, *self.task.actions.channels, *measures, State("task_seed", 0, 2**32 - 1)]
 
     def reset(self, tick: Tick) -> None:
-        if "task" in tick.objects:
-            tick.objects["task"].close()
-        task = tick.objects["task"] = self.make()
-        self._observe(tick, task.reset(seed=np.random.randint(2**24) * 2**8 + np.random.randint(2**8))[0])
+        from agentlab_gym.task import Trial
 
+        if "trial" in tick.objects:
+            tick.objects.pop("trial").close()
+        trial = tick.objects["trial"] = Trial(self.task)
+        tick.task_seed = seed = int(np.random.rand() * 2**24) * 2**8 + int(np.random.rand() * 2**8)
+        tick.observation = self.task.flatten(trial.env.reset(seed=seed)[0])
+
+    @as_written(draws=lambda self: not self.task.is_forgetful)
     def respond(self, tick: Tick) -> None:
-        space = self.sample.action_space
-        if hasattr(space, "n"):
-            action = tick.choice + space.start
-        else:
-            action = tick.actions.reshape(space.shape).astype(space.dtype).clip(space.low, space.high)
-        observed, tick.reward, tick.terminated, tick.truncated, _ = tick.objects["task"].step(action)
-        self._observe(tick, observed)
-        tick.correct, tick.wrong = tick.reward > 0, tick.reward < 0
+        task = self.task
+        observed, reward, terminated, truncated, _ = tick.objects["trial"].env.step(task.actions.value(tick.actions))
+        tick.reward = reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+        tick.terminated, tick.truncated = bool(terminated), bool(truncated)
+        tick.correct, tick.wrong = reward > 0, reward < 0
+        if not task.time_limit:
+            tick.cut_short = tick.step + 1 >= _STEPS_WITHOUT_A_LIMIT and not (terminated or truncated)
+        tick.observation = task.flatten(observed)
 
-    def _observe(self, tick: Tick, observed: Any) -> None:
-        from gymnasium import spaces
+    def draw(self, tick: Tick, canvas: Canvas) -> None:
+        from gymnasium.error import DependencyNotInstalled
 
-        tick.observation = spaces.flatten(self.sample.observation_space, observed)
+        try:
+            picture = tick.objects["trial"].picture()
+        except (DependencyNotInstalled, ImportError) as error:
+            canvas.text(0, 0, f"No picture: {error}")
+            return
+        if picture is not None:
+            canvas.image(picture)
+
+    def numbers_of(self, observation: Any) -> Array:
+        """One of the task's observations as a row of numbers. `run.policy()` calls it."""
+        return np.asarray(self.task.flatten(observation), float)
+
+    def action_of(self, actions: Array) -> Any:
+        """The task's action for a row of `tick.actions`. `run.policy()` calls it."""
+        return self.task.actions.value(actions)

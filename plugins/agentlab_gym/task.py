@@ -1,0 +1,94 @@
+"""A registered Gymnasium task: what it is like, and fresh instances of it."""
+
+import copy
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+
+from agentlab import UserError
+from agentlab_gym.spaces import Actions, flattener, observation_channel
+
+# A seeded reset makes these as good as new, and they draw from no generator but their own.
+_FORGETFUL = ("gymnasium.envs.classic_control.", "gymnasium.envs.toy_text.", "gymnasium.envs.mujoco.")
+_STATELESS = (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing)
+
+
+class Task:
+    """Made from the settings of `environment=gym`. It looks at one instance, and closes it."""
+
+    def __init__(self, name: str, steps: int | None, options: dict[str, Any], most_options: int) -> None:
+        self._settings = name, steps, options, most_options
+        with closing(self._make(name)) as sample:
+            layers = [sample]
+            while isinstance(layers[-1], gymnasium.Wrapper):
+                layers.append(layers[-1].env)
+            self.observation_space, self.action_space = sample.observation_space, sample.action_space
+            self._spec = gymnasium.registry[sample.unwrapped.spec.id]
+            # A function that makes the task may give it a limit of its own.
+            inner = (each.spec.max_episode_steps for each in layers if each.spec)
+            self.time_limit: int | None = steps or next(filter(None, inner), None)
+        maker = self._spec.entry_point
+        self.code = [*dict.fromkeys([*map(type, layers), *([maker] if callable(maker) else [])])]
+        self.is_forgetful = (
+            str(maker).startswith(_FORGETFUL)
+            and all(type(each) in _STATELESS for each in layers[:-1])
+            and "render_mode" not in options
+        )
+        self.observation = observation_channel(self.observation_space, name)
+        self.flatten, self.actions = flattener(self.observation_space), Actions(self.action_space, most_options, name)
+        self.spare: list[Any] = []
+
+    def instance(self) -> Any:
+        """One that nothing earlier has left a trace in."""
+        return self.spare.pop() if self.spare else self._make(self._spec)
+
+    def _make(self, task: Any) -> Any:
+        name, steps, options, _ = self._settings
+        try:
+            return gymnasium.make(task, steps, disable_env_checker=True, **copy.deepcopy(options))
+        except Exception as error:  # what a task raises of a wrong option is up to it
+            said = (str(error).splitlines() or [""])[0].rstrip(".")
+            if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
+                raise UserError(f"environment.id={name} needs a package that is not installed: {said}.") from None
+            if isinstance(error, gymnasium.error.Error):
+                raise UserError(f"environment.id={name}: {said}.") from None
+            remedy = f"Check environment.options, which is {options}." if options else "Mend the task."
+            raise UserError(
+                f"environment.id={name} cannot be made: {type(error).__name__}: {said}. {remedy}"
+            ) from error
+
+    def __reduce__(self) -> Any:
+        """Another process must know the task, and any that it makes in turn, as they were registered here."""
+        own = {name: spec for name, spec in gymnasium.registry.items() if callable(spec.entry_point)}
+        return _registered, (own | {self._spec.id: self._spec}, self._settings)
+
+
+def _registered(specs: dict[str, Any], settings: tuple[Any, ...]) -> Task:
+    gymnasium.registry.update(specs)
+    return Task(*settings)
+
+
+class Trial:
+    """An instance of the task, for as long as one trial needs it."""
+
+    def __init__(self, task: Task) -> None:
+        self.env, self._task, self._is_reusable = task.instance(), task, task.is_forgetful
+
+    def picture(self) -> Any:
+        """The task's own picture of this moment, as (row, column, 3), or None if it makes none."""
+        inner = self.env.unwrapped
+        if "rgb_array" not in inner.metadata.get("render_modes", ()):
+            return None
+        mode, inner.render_mode, self._is_reusable = inner.render_mode, "rgb_array", False
+        try:
+            return self.env.render()
+        finally:
+            inner.render_mode = mode
+
+    def close(self) -> None:
+        """Close the instance, unless it holds nothing and another trial can take it as new."""
+        if self._is_reusable:
+            self._task.spare.append(self.env)
+        else:
+            self.env.close()
