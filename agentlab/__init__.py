@@ -38,6 +38,7 @@ from agentlab.model.protocols import Outcomes, Tester
 from agentlab.model.ticks import Tick
 from agentlab.model.tracking import Tracker
 from agentlab.model.wiring import Wiring
+from agentlab.runs.export import export
 from agentlab.runs.folder import Run
 from agentlab.runs.recording import record
 from agentlab.support.arrays import Array, Arrays
@@ -106,6 +107,7 @@ __all__ = [
     "count_weights",
     "difference",
     "estimate",
+    "export",
     "hookimpl",
     "load",
     "locked",

@@ -169,7 +169,7 @@ class Updater:
         return torch.from_numpy(carried).to(self.device)
 
     def _change_units(self, weights: Tensors, own: Arrays, returns: Array) -> None:
-        """Follow the returns' mean and spread, and leave the critic's estimates as they are (van Hasselt et al. 2016)."""
+        """Follow the returns' mean and spread without changing the critic's estimates (van Hasselt et al. 2016)."""
         (old_mean, old_scale), is_new = own["return_units"].tolist(), not own["return_moments"][0, 0]
         mean, scale = own["return_units"][:] = [
             each.item() for each in absorb(own["return_moments"], returns.reshape(-1, 1))
