@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from agentlab.config.fields import as_path, is_path
+from agentlab.config.quoting import key_of
 from agentlab.config.schema import Config
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
@@ -17,6 +18,7 @@ def tidy(config: Config, overrides: Sequence[str]) -> None:
     """Change `config` in place. `overrides` tell what the user typed from what an experiment preset."""
     config["affect"] = _chosen_affects(config.get("affect") or {}, overrides)
     _drop_other_learners_keys(config.get("learner"), overrides)
+    _drop_idle_genes(config, overrides)
     _anchor_paths(config)
 
 
@@ -39,6 +41,13 @@ def _drop_other_learners_keys(node: Any, overrides: Sequence[str]) -> None:
         for key in foreign - learners[node["name"]].model_fields.keys():
             if f"learner.{key}" not in typed:
                 node.pop(key, None)
+
+
+def _drop_idle_genes(config: Config, overrides: Sequence[str]) -> None:
+    """An experiment may preset `evolve`, which means nothing to a learner that does not search."""
+    learner = registry().parts["learner"].get((config.get("learner") or {}).get("name", ""))
+    if not getattr(learner, "searches", True) and "evolve" not in map(key_of, overrides):
+        config["evolve"] = []
 
 
 def _anchor_paths(config: Config) -> None:

@@ -227,6 +227,7 @@ class Assembly:
         if part.kind == "controller":
             view["inputs"] = self.slots["scaled_inputs"]
         view |= {name: public[name] for name in part.needs() if name in public}
+        view |= {name: self.channels[name] for name in part.consults()}
         if isinstance(part, Body):
             view |= {each.name: replace(public[each.name], writable=True) for each in self.wiring.of(Action)}
         for item in declarations:

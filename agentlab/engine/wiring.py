@@ -75,6 +75,12 @@ def wire(parts: Sequence[LoopPart], max_steps: int) -> tuple[Wiring, list[Sequen
             )
         declared.append(declarations)
     _name_private_channels(parts, declared, wiring)
+    for part in parts:
+        if missing := [name for name in part.consults() if name not in wiring.private]:
+            raise UserError(
+                f"{part.title()} does not fit: it reads the traits {', '.join(missing)}, and exactly one other part "
+                f"must have them. Choose a controller that does, or another {part.kind}."
+            )
     return wiring, declared
 
 

@@ -15,6 +15,7 @@ from agentlab.model.channels import Channel, Weights
 from agentlab.model.learning import Learner
 from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
 from agentlab.support.arrays import Array, Arrays
+from agentlab.support.errors import UserError
 
 
 class Cast:
@@ -38,7 +39,7 @@ class Cast:
         self.learner: Learner = build_part("learner", config.get("learner"), config)
         self.parts: list[LoopPart] = [self.environment, self.body, *self.affects, self.controller, self.control]
         self.settings = self._settle(
-            validate(RunSettings, {key: config[key] for key in config if key not in registry().parts})
+            config, validate(RunSettings, {key: config[key] for key in config if key not in registry().parts})
         )
         self.seed, self.agents, self.device = self.settings.seed, self.settings.agents, self.settings.device
         self.lifetime, self.test_trials = self.settings.lifetime, self.settings.test.trials
@@ -63,10 +64,16 @@ class Cast:
             self.config |= as_validated(part)
         self.config["affect"] = {affect.option: as_validated(affect)["affect"] for affect in self.affects}
 
-    def _settle(self, settings: RunSettings) -> RunSettings:
+    def _settle(self, config: Config, settings: RunSettings) -> RunSettings:
         """Where nothing is searched, the agents' lives are the test."""
         test = settings.test if self.learner.searches else settings.test.model_copy(update={"trials": settings.agents})
-        return settings.model_copy(update={"test": test, "evolve": sorted(set(settings.evolve))})
+        if changes := test.environment:  # as validated, so that what a validator reads from a file is kept
+            values = build_part("environment", config["environment"] | changes, config).model_dump(mode="json")
+            test = test.model_copy(update={"environment": {key: values.get(key, changes[key]) for key in changes}})
+        lifetime = self.environment.trials_in_a_life or settings.lifetime
+        if settings.lifetime not in (None, lifetime):
+            raise UserError(f"{self.environment.title()} makes a life {lifetime} trials long. Give lifetime=null.")
+        return settings.model_copy(update={"test": test, "evolve": sorted(set(settings.evolve)), "lifetime": lifetime})
 
     @property
     def recordable(self) -> dict[str, Channel]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -42,8 +42,15 @@ class Signal(Channel):
     """World state that the environment shows to other parts and to the analysis, but not to the controller."""
 
 
+@dataclass(frozen=True)
 class Observation(Channel):
-    """What the environment shows to the agent. `body=direct` passes it to the controller."""
+    """What the environment shows to the agent. `body=direct` passes it to the controller.
+
+    A table needs to count the states. `levels=N` says that each number takes only N evenly spaced values from `low` to
+    `high`.
+    """
+
+    levels: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -79,10 +86,13 @@ class Choice(Action):
 class Sense(Channel):
     """An input of the controller, which the body writes.
 
-    An `on_off` sense is written whole by `ops.light_up`, which makes `dense` faster on it.
+    An `on_off` sense is written whole by `ops.light_up`, which makes `dense` faster on it. `levels` is as in
+    `Observation`, and `one_hot` as in `Composite`.
     """
 
     on_off: bool = False
+    levels: int = field(default=0, kw_only=True)
+    one_hot: tuple[int, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,10 @@ class LoopPart(Part):
         """The names of earlier parts' channels that this one reads. Without them the experiment is refused."""
         return ()
 
+    def consults(self) -> Sequence[str]:
+        """The names of other parts' traits that this one reads, such as a controller's table of values."""
+        return ()
+
     def channels(self, wiring: Wiring) -> Sequence[Declaration]:
         """The channels, weights and constants that this part owns. `wiring` has those of the parts before it."""
         return ()
@@ -104,6 +108,11 @@ class Environment(LoopPart):
     @abstractmethod
     def max_steps(self) -> int:
         """After this many steps the engine truncates a trial."""
+
+    @property
+    def trials_in_a_life(self) -> int | None:
+        """How many trials a life has, if the environment decides that, as a protocol of phases does."""
+        return None
 
     def present(self, tick: Tick) -> None:
         """Show the agent something, or report an outcome. It is called in each step, before the body senses."""

@@ -42,6 +42,10 @@ def _digest(text: str) -> str:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return _digest(repr(value))
+    if isinstance(value, str) and "\n" in value.strip():  # such as a map, whose first line may be its title
+        return f"{value.strip().splitlines()[0].strip(';# ')[:30]} ({_digest(value)})".strip()
     return f"[{','.join(map(str, value))}]" if isinstance(value, list) else "null" if value is None else value
 
 

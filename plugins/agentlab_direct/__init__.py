@@ -88,7 +88,8 @@ def _ranges(seen: Observation) -> Array:
 
 def _sense(seen: Observation, ranges: Array) -> Sense:
     low, high = (ranges.min(), ranges.max()) if ranges.size else (seen.low, seen.high)
-    return Sense(f"sensed_{seen.name}", float(low), float(high), seen.size)
+    one_hot = seen.one_hot if isinstance(seen, Composite) else ()
+    return Sense(f"sensed_{seen.name}", float(low), float(high), seen.size, levels=seen.levels, one_hot=one_hot)
 
 
 def _motor(action: Action) -> Motor:
