@@ -6,14 +6,19 @@ from typing import Generic, TypeVar
 import numpy as np
 from pydantic import Field
 
-from agentlab import Array, Arrays, Evaluator, Learner, Training, UserError
+from agentlab import Array, Arrays, Evaluator, Learner, Measure, Training, UserError
 
 
 class Evolution(Learner):
+    """A learner that evaluates a `population` of rows of weights in each generation, each on some `trials`."""
+
     generations: int = Field(5000, ge=0, le=100_000_000)
     population: int = Field(100, ge=2)
     trials: int = Field(30, ge=1, le=1_000_000, description="trials in one evaluation")
     same_trials: bool = Field(True, description="whether the individuals of a generation meet the same trials")
+    objective: dict[str, float] = Field(
+        {}, description="maximise this weighted sum of results, as in {pain: -1, steps: -0.01}; empty for the return"
+    )
 
     @property
     def side_by_side(self) -> int:
@@ -25,6 +30,9 @@ class Evolution(Learner):
                 f"{self.title()} has nothing to search for: no part has weights. Name settings in evolve=[...], or "
                 "use learner=none."
             )
+        results = ["fitness", "shaped", "length", *lab.wiring.labels(Measure)]
+        for name in self.objective.keys() - results:
+            raise UserError(f"learner.objective: there is no result '{name}'. Choose from {', '.join(results)}.")
 
     def memory(self, lab: Evaluator) -> int:
         return self.population * (48 * lab.wiring.weight_count + 400 * self.trials)
@@ -61,8 +69,22 @@ class Search(Training, Generic[E]):
     def ranked(self) -> Array:
         """The current weights, best first."""
 
+    def returns(self, weights: Array, generation: int) -> Array:
+        """What is maximised, as (row of weights, trial)."""
+        settings = self.settings
+        outcomes = self.lab.outcomes(weights, generation, settings.trials, settings.same_trials)
+        results = {"fitness": outcomes.fitness, "shaped": outcomes.shaped, "length": outcomes.length}
+        results |= outcomes.measures
+        for name in settings.objective:
+            if np.isnan(results[name]).any():
+                raise UserError(f"learner.objective: {name} is undefined in some trials. Choose another result.")
+        if not settings.objective:
+            return outcomes.shaped
+        return np.sum([weight * results[name] for name, weight in settings.objective.items()], axis=0)
+
     def evaluate(self, weights: Array, generation: int) -> Array:
-        return self.lab.evaluate(weights, generation, self.settings.trials, self.settings.same_trials)
+        """Each row's mean of `returns`."""
+        return self.returns(weights, generation).mean(axis=1)
 
     def step(self, index: int) -> dict[str, float]:
         if "initial" in self.arrays:
@@ -89,4 +111,5 @@ class Search(Training, Generic[E]):
 
 
 def best_first(fitness: Array) -> Array:
+    """The order of the individuals from best to worst. Ties keep their order."""
     return np.argsort(-fitness, kind="stable")

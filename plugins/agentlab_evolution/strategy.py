@@ -31,8 +31,8 @@ class EvolutionStrategy(Evolution):
         0.08, gt=0, le=1, description="the rate falls geometrically to this share of itself"
     )
     weight_decay: float = Field(0.004, ge=0, description="weights shrink by this times the rate each generation")
-    worst_share: float = Field(0.33, gt=0, le=1, description="rank samples by this share of their trials, the worst")
-    final_worst_share: float = Field(0.6, gt=0, le=1, description="what that share moves to over the run")
+    worst_share: float = Field(1.0, gt=0, le=1, description="rank samples by this share of their trials, the worst")
+    final_worst_share: float = Field(1.0, gt=0, le=1, description="what that share moves to over the run")
     averaging: float = Field(0.04, ge=0, le=1, description="the champion is a running mean over this share of the run")
     initial_sd: float = Field(0.5, ge=0, description="SD of the first weights")
 
@@ -81,7 +81,7 @@ class StrategySearch(Search[EvolutionStrategy]):
         noise = self._noise(rng)
         offsets = es.sigma * es.final_sigma_share**progress * spread * noise
         sides = [es.to_weights(centre + offsets), es.to_weights(centre - offsets)]
-        returns = np.concatenate([self.lab.returns(side, generation, es.trials, es.same_trials) for side in sides])
+        returns = np.concatenate([self.returns(side, generation) for side in sides])
         counted = max(round(es.trials * (es.worst_share + (es.final_worst_share - es.worst_share) * progress)), 1)
         scores = np.sort(returns)[:, :counted].mean(1, np.float64)
         ahead, behind = np.split(centred_ranks(scores).astype(np.float32), 2)

@@ -1,0 +1,27 @@
+"""The rule of Rescorla and Wagner (1972)."""
+
+from pydantic import Field
+
+from agentlab import Affect, Declaration, Feeling, Measure, Sense, Tick, Trait, Wiring
+
+
+class RescorlaWagner(Affect):
+    """Fear is the summed strength of what is sensed, and each such strength moves by rate * (shock - fear).
+
+    A shock is a negative reward. The result `prediction` is that sum, which a lesion of `fear` leaves as it is.
+    """
+
+    option = "rescorla_wagner"
+    example = ("+experiment=conditioning",)
+
+    rate: float = Field(0.2, ge=0, le=1, description="alpha")
+
+    def channels(self, wiring: Wiring) -> list[Declaration]:
+        return [Feeling("fear"), Measure("prediction"), Trait("strength", size=len(wiring.labels(Sense)))]
+
+    def attend(self, tick: Tick) -> None:
+        tick.fear = tick.prediction = (tick.strength * tick.senses).sum()
+
+    def learn(self, tick: Tick) -> None:
+        shock = max(-tick.task_reward, 0.0)
+        tick.strength += self.rate * (shock - tick.prediction) * tick.senses
