@@ -36,7 +36,8 @@ class Probe(Environment):
 
     def channels(self, wiring):
         tables = [State("table", size=(3, 4)), Constant("grid", np.arange(6).reshape(2, 3))]
-        return [Observation("a"), Signal("v", size=3), Action("unused", 0, 1), Signal("out", size={size}), *tables, {more}]
+        signals = [Signal("v", size=3), Signal("out", size={size})]
+        return [Observation("a"), Action("unused", 0, 1), *signals, *tables, {more}]
 
     def reset(self, tick):
         tick.a, tick.v = 7, (1, -2, 3)

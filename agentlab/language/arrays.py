@@ -125,7 +125,11 @@ class ArrayBuilder(Builder):
 
     def element(self, view: Any, indices: Sequence[Operand]) -> Operand:
         """At indices that are known to be in range. A number has the same element everywhere."""
-        return self.load(view.buffer, self._position(view, indices)) if isinstance(view, View) else self.number(view)
+        if not isinstance(view, View):
+            return self.number(view)
+        out = self.load(view.buffer, self._position(view, indices))
+        out.mixed = view.length is not None  # a list that grows keeps whole numbers as floats
+        return out
 
     def put(self, view: View, indices: Sequence[Operand], value: Any) -> None:
         self.emit(Store(view.buffer, self._position(view, indices), self.cast(value, view.buffer.kind), self.place))
@@ -247,8 +251,12 @@ class ArrayBuilder(Builder):
         return replace(view, offset=self._position(view, [index]), on_off=False, **rest)
 
     def get_item(self, view: View, index: Any) -> Any:
-        view = self.narrowed(view, index)
-        return view if view.shape else self.element(view, ())
+        part = self.narrowed(view, index)
+        if not part.shape:
+            return self.element(part, ())
+        return (
+            replace(self.copy(part), sequence=True, writable=False) if view.length else part
+        )  # a list's slice is a copy
 
     def set_item(self, view: View, index: Any, value: Any) -> None:
         target = self.narrowed(self.about_to_write(view), index)

@@ -150,6 +150,21 @@ def _binomial(n: Any, p: Any, size: Any = None) -> Any:
     return successes
 
 
+@_keys(np.random.poisson)
+def _poisson(lam: Any = 1.0, size: Any = None) -> Any:
+    def one(mean: float) -> int:
+        """The arrivals of a process with exponential gaps."""
+        count, time = 0, _exponential()
+        while time < mean:
+            count, time = count + 1, time + _exponential()
+        return count
+
+    if size is None and np.ndim(lam) == 0:
+        return one(lam)
+    means = np.zeros(np.shape(lam) if size is None else size) + lam
+    return np.array([one(mean) for mean in np.ravel(means)]).reshape(np.shape(means))
+
+
 def _weighted_index(weights: Any) -> int:
     total = np.sum(weights)
     assert total > 0, "the chances of a random choice must add up to more than 0"
@@ -181,6 +196,13 @@ def _choice_of(seq: Any) -> Any:
     return seq[_randint(len(seq))]
 
 
+@_keys(random.choices)
+def _choices(population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1) -> Any:
+    if cum_weights is not None:
+        weights = np.diff(np.append(0, cum_weights))
+    return [population[_choice(len(population), p=weights)] for _ in range(k)]
+
+
 @_keys(np.random.shuffle, random.shuffle)
 def _shuffle(x: Any) -> None:
     for last in range(len(x) - 1, 0, -1):
@@ -208,6 +230,6 @@ class _Stream(random.Random):
         return sum(int(unit() * 2**24) << shift for shift in range(0, k, 24)) % 2**k
 
 
-_OTHERS = ("betavariate", "choices", "gammavariate", "getrandbits", "lognormvariate", "paretovariate", "sample")
+_OTHERS = ("betavariate", "gammavariate", "getrandbits", "lognormvariate", "paretovariate", "sample")
 for _name in (*_OTHERS, "triangular", "vonmisesvariate", "weibullvariate"):
     KEYED[getattr(random, _name)] = getattr(_Stream(0), _name)

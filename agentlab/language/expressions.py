@@ -3,15 +3,27 @@
 import ast
 import builtins
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from agentlab.language.arrays import is_array
 from agentlab.language.objects import Objects
 from agentlab.language.program import Kind, Unsupported
-from agentlab.language.values import Clash, Closure, Items, Maybe, PartValue, Scope, Super, is_known
+from agentlab.language.values import (
+    Clash,
+    Closure,
+    Items,
+    Maybe,
+    PartValue,
+    Scope,
+    Super,
+    Symbol,
+    View,
+    is_known,
+)
 
-_WORDS = {"JoinedStr": "an f-string", "Try": "`try`", "With": "`with`", "Match": "`match`", "Global": "`global`"}
+_WORDS = {"JoinedStr": "an f-string", "Try": "`try`", "With": "`with`", "Global": "`global`"}
 
 
 def refuse(node: ast.AST) -> Unsupported:
@@ -64,6 +76,8 @@ class Expressions(Objects):
         if isinstance(value, Maybe):
             self.check(value.is_set, f"{words} is used before it has a value")
             value = value.value
+        if isinstance(value, View) and value.length:
+            value = replace(value, shape=(self.load(value.length, 0),))
         if isinstance(value, Clash):
             raise Unsupported(f"{words} holds different sorts of thing on different paths")
         return value
@@ -143,6 +157,8 @@ class Expressions(Objects):
             found = self.contains(left, right)
             return found if isinstance(operator, ast.In) else self.negation(found)
         if isinstance(operator, ast.Is | ast.IsNot):
+            if Symbol in (type(left), type(right)):
+                return self.operate("Eq" if isinstance(operator, ast.Is) else "NotEq", left, right)
             if not is_known((left, right)) and left is not None and right is not None:
                 raise Unsupported("it uses `is` on a channel's value")
             return (left is right) == isinstance(operator, ast.Is)

@@ -16,16 +16,19 @@ from agentlab.language.program import (
     Label,
     Loop,
     Operand,
+    Place,
     Register,
     Statement,
+    Store,
     Unsupported,
     kind_of,
 )
-from agentlab.language.values import Clash, Maybe, View, as_operand, is_known, is_number, leaves
+from agentlab.language.values import Clash, Maybe, Symbol, View, as_operand, is_known, is_number, is_symbol, leaves
 
 UNSET = object()
 _RESULT = "result"
 _MOST_ATTEMPTS = 8
+_LONGEST_LIST = 256
 
 
 @dataclass
@@ -107,6 +110,12 @@ class Flow(ArrayBuilder):
         super().__init__()
         self.loop_depth = 0
         self.open_joins: list[Join] = []
+        self._named_lists: list[list[Any]] = []
+        self._room: dict[Buffer, float] = {}
+        self._symbols: dict[Any, int] = {}
+        self.most_turns: float = 1  # how often the line being read can run in one call of the method
+        self.list_names: dict[int, Place] = {}  # where each list got its name
+        self.growing: set[Place] = set()  # the places whose lists are kept in buffers, as they differ between trials
         self.own_lists: dict[int, list[Any]] = {}  # those made on this very path, which may therefore be changed
 
     def meet(self, values: Sequence[Any], start: int, stable: int | None, varies: bool = False) -> Meeting:
@@ -116,6 +125,9 @@ class Flow(ArrayBuilder):
             return Meeting(first)
         if any(value is UNSET or isinstance(value, Maybe) for value in values):
             return self._meet_partly_set(values, start, stable)
+        if all(map(is_symbol, values)):
+            code = self.register(Kind.INT)
+            return Meeting(Symbol(code), [code], lambda value: [self.code_of(value)], "symbol")
         if all(map(is_number, values)):
             operands = list(map(as_operand, values))
             kinds = set(map(kind_of, operands))
@@ -137,6 +149,9 @@ class Flow(ArrayBuilder):
         except Unsupported:
             return Meeting(Clash(), form="clash")
 
+    def code_of(self, symbol: Any) -> Operand:
+        return symbol.code if isinstance(symbol, Symbol) else self._symbols.setdefault(symbol, len(self._symbols))
+
     def _meet_partly_set(self, values: Sequence[Any], start: int, stable: int | None) -> Meeting:
         def split(value: Any) -> tuple[Any, Operand]:
             return (value.value, value.is_set) if isinstance(value, Maybe) else (value, value is not UNSET)
@@ -153,7 +168,7 @@ class Flow(ArrayBuilder):
 
     def _meet_arrays(self, views: list[View], start: int, stable: int | None) -> Meeting:
         first = views[0]
-        if len({(view.shape[1:], view.sequence) for view in views}) > 1:
+        if len({(view.shape[1:], view.sequence) for view in views}) > 1 or any(view.length for view in views):
             raise Unsupported("")
         length, most = self.meet([view.shape[0] for view in views], start, stable), max(view.most for view in views)
         writable = all(view.writable for view in views)
@@ -256,8 +271,36 @@ class Flow(ArrayBuilder):
         """`items`, if it is a list that all trials change alike."""
         left_with = (value for join in self.open_joins for path in join.paths for value in path[0].values())
         if id(items) not in self.own_lists or any(value is items for value in left_with):
+            if id(items) in self.list_names:
+                self.growing.add(self.list_names[id(items)])
             raise Unsupported("it changes a list or another object in a way that is not known in advance")
         return self.own_lists[id(items)]
+
+    def named(self, value: Any) -> Any:
+        """What a variable holds when it is given `value`. A list of numbers may have to move to a buffer."""
+        if not (isinstance(value, list) and id(value) in self.own_lists and all(map(is_number, value))):
+            return value
+        self.list_names.setdefault(id(value), self.place)
+        self._named_lists.append(value)  # so that its id stays its own
+        if self.place not in self.growing or len(value) > _LONGEST_LIST:
+            return value
+        out, length = self.new((_LONGEST_LIST,), Kind.FLOAT), self.new((1,), Kind.INT)
+        for index, item in enumerate(value):
+            self.put(out, [index], item)
+        self.put(length, [0], len(value))
+        self._room[out.buffer] = _LONGEST_LIST - len(value)
+        return replace(out, shape=(len(value),), sequence=True, length=length.buffer)
+
+    def append(self, items: Any, item: Any) -> None:
+        if not isinstance(items, View):
+            self.own_list(items).append(item)
+            return
+        assert items.length
+        self._room[items.buffer] -= self.most_turns
+        if self._room[items.buffer] < 0:
+            raise Unsupported(f"a list might grow past {_LONGEST_LIST} items")
+        self.put(items, [length := self.load(items.length, 0)], item)
+        self.emit(Store(items.length, 0, self.binary("Add", length, 1), self.place))
 
     def new_list(self, items: Any) -> list[Any]:
         made = list(items)

@@ -20,7 +20,19 @@ from agentlab.language.draws import GENERATORS
 from agentlab.language.facts import Facts, Parts, follow
 from agentlab.language.flow import Flow
 from agentlab.language.program import Buffer, Kind, Operand, Register, Slot, Store, Unsupported
-from agentlab.language.values import Bound, Items, PartValue, Super, TickValue, View, is_known, is_number, leaves
+from agentlab.language.values import (
+    Bound,
+    Items,
+    PartValue,
+    Super,
+    Symbol,
+    TickValue,
+    View,
+    is_known,
+    is_number,
+    is_symbol,
+    leaves,
+)
 from agentlab.support.errors import UserError, choices
 
 _MOST_SPELT_OUT = 16
@@ -71,6 +83,8 @@ class Objects(Flow):
             return self.cast(value, Kind.BOOL)
         if isinstance(value, View):
             return self.binary("Gt", value.shape[0], 0) if value.sequence else self.truth(self.only_element(value))
+        if isinstance(value, Symbol):
+            raise Unsupported("it tests the truth of a word that is not known in advance")
         return self.fold(bool, value)
 
     def only_element(self, value: Any) -> Any:
@@ -106,6 +120,8 @@ class Objects(Flow):
         return self.map(partial(self.arithmetic, name), left, right)
 
     def _equal(self, left: Any, right: Any) -> Operand:
+        if is_symbol(left) and is_symbol(right):
+            return self.binary("Eq", self.code_of(left), self.code_of(right))
         sides = [self.unpack(side) if isinstance(side, View) else side for side in (left, right)]
         if not all(isinstance(side, tuple | list) for side in sides) or len(sides[0]) != len(sides[1]):
             if any(is_known(side) and not isinstance(side, str | tuple | list | None) for side in sides):
@@ -198,7 +214,9 @@ class Objects(Flow):
         self.ended = True
 
     def assign_item(self, container: Any, index: Any, value: Any) -> None:
-        if isinstance(container, list) and is_known(index):
+        if isinstance(container, list):
+            if not is_known(index):
+                self.own_lists.pop(id(container), None)
             self.fold(operator.setitem, self.own_list(container), operators.whole(index), value)
         elif is_array(index) or isinstance(index, list):
             self.about_to_write(container)
@@ -244,10 +262,12 @@ class Objects(Flow):
         if isinstance(owner, Super):
             found = self.fold(getattr, super(owner.after, follow(owner.owner, self.parts)), name)
             return Bound(found.__func__, owner.owner) if isinstance(found, MethodType) else found
-        if is_array(owner) or isinstance(owner, Register):
-            return self._array_attribute(owner, name)
-        if isinstance(owner, list) and name in ("append", "extend"):
+        if (isinstance(owner, list) or (isinstance(owner, View) and owner.length)) and name in ("append", "extend"):
             return Bound(getattr(list, name), owner)
+        if (is_array(owner) and not getattr(owner, "sequence", False)) or isinstance(owner, Register):
+            return self._array_attribute(owner, name)
+        if isinstance(owner, dict) and name in ("get", "keys", "values", "items"):
+            return Bound(library.METHODS[name] if name == "get" else getattr(dict, name), owner)
         if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
             return getattr(owner, name)
         if not is_known(owner):
@@ -298,6 +318,6 @@ def _moved(value: Any, old: Buffer, new: Buffer) -> Any:
         return replace(value, buffer=new) if value.buffer is old else value
     if type(value) is tuple:
         return tuple(_moved(item, old, new) for item in value)
-    if not is_known(value) and not isinstance(value, Register):
+    if not is_known(value) and not isinstance(value, Register | Symbol):
         raise Unsupported("it assigns a channel that a container still holds")
     return value

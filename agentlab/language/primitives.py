@@ -113,7 +113,7 @@ def _where(reader: Statements, condition: Any, /, *sides: Any) -> Any:
     return reader.map(reader.select, condition, *sides) if len(sides) == 2 else reader.call(library.nonzero, condition)
 
 
-_TYPES: dict[Any, Kind] = {bool: Kind.BOOL, np.bool_: Kind.BOOL, int: Kind.INT, np.int64: Kind.INT}
+_TYPES: dict[Any, Kind] = {bool: Kind.BOOL, np.bool_: Kind.BOOL, int: Kind.INT, np.int64: Kind.INT, np.int32: Kind.INT}
 _TYPES |= dict.fromkeys((float, np.float64, np.float32), Kind.FLOAT)
 for _type, _kind in _TYPES.items():
     PRIMITIVES[_type] = lambda reader, x, /, *, _kind=_kind: reader.cast(x, _kind)
@@ -306,8 +306,21 @@ def _list(reader: Statements, iterable: Any, /) -> Any:
 
 
 PRIMITIVES[tuple] = lambda reader, iterable, /: tuple(reader.unpack(iterable))
-PRIMITIVES[list.append] = lambda reader, items, item, /: reader.own_list(items).append(item)
-PRIMITIVES[list.extend] = lambda reader, items, more, /: reader.own_list(items).extend(reader.unpack(more))
+PRIMITIVES[list.append] = lambda reader, items, item, /: reader.append(items, item)
+for _method in (dict.keys, dict.values, dict.items):
+    PRIMITIVES[_method] = lambda reader, table, /, *, _method=_method: tuple(_method(table))
+
+
+@_for(list.extend)
+def _extend(reader: Statements, items: Any, more: Any, /) -> None:
+    for item in reader.unpack(more):
+        reader.append(items, item)
+
+
+@_for(map)
+def _map(reader: Statements, function: Any, /, *iterables: Any) -> Items:
+    items = _zip(reader, *iterables)
+    return replace(items, item=lambda index, keep: reader.call(function, *items.item(index, keep)))
 
 
 @_for(isinstance)

@@ -7,6 +7,8 @@ from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from agentlab import ops
 from agentlab.language import draws, library
 from agentlab.language.adapted import not_keyed
@@ -36,17 +38,20 @@ class Reader(Statements):
     def read(self, index: int, method: str, tick: TickValue) -> list[Statement]:
         """One method of `parts[index]`. Raises `Unsupported`, with its place, if only Python can run it."""
         self._packages, self.facts.reading = packages_of(type(self.parts[index])), index
-        # A float setting may fix a size, as in `np.zeros(int(self.span))`. Then it cannot be data.
-        for self.floats_are_fixed in (False, True):
+        self.floats_are_fixed = False
+        while True:
             body: list[Statement] = []
-            self.open_joins, self.has_stand_ins, self._depth = [], False, 0
+            self.open_joins, self.has_stand_ins, self._depth, growing = [], False, 0, len(self.growing)
             try:
                 with self.path(body, {}):
                     self.call(self.attribute(PartValue(index), method), tick)
                 return body
             except Unsupported as error:
-                problem = Unsupported(error.reason, error.place or self.place)
-        raise problem
+                # A list may have to move to a buffer, or a float setting may fix a size, and so cannot be data.
+                if len(self.growing) == growing:
+                    if self.floats_are_fixed:
+                        raise Unsupported(error.reason, error.place or self.place) from None
+                    self.floats_are_fixed = True
 
     def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(function, Bound):
@@ -60,9 +65,21 @@ class Reader(Statements):
         if draws.cannot_be_keyed(function, seeded=any(each is not None for each in (*arguments, *keywords.values()))):
             raise UserError(f"{self.place}: {not_keyed(function)}")
         function = draws.KEYED.get(function, getattr(function, "py_func", function))
-        if function not in NEVER_FOLDED and _is_pure(function) and is_known((arguments, keywords)):
+        if (
+            function not in NEVER_FOLDED
+            and _is_pure(function)
+            and "out" not in keywords
+            and is_known((arguments, keywords))
+        ):
             value = self.fold(function, *arguments, **keywords)
             return tuple(value) if isinstance(value, zip | enumerate | reversed) else value
+        if "out" in keywords and function is not np.clip and _is_pure(function):
+            out = keywords.pop("out")
+            self.set_item(out, ..., self.call(function, *arguments, **keywords))
+            return out
+        if _is_pure(function) and keywords.pop("keepdims", False):
+            reduced = self.call(function, *arguments, **keywords)
+            return self.call(library.with_its_axis, reduced, arguments[0], [*arguments, keywords.get("axis")][1])
         if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
             return self.fold(function, *arguments, **keywords)
         if primitive := self.primitives.get(function):
@@ -79,7 +96,7 @@ class Reader(Statements):
         if not is_users(function, self._packages) or function.__module__ == "numpy":
             raise Unsupported(f"it calls {_name(asked)}")
         assert isinstance(function, FunctionType)
-        code, ours = function.__code__, function.__module__ in _OURS
+        code, ours = function.__code__, str(function.__module__).startswith(_OURS)
         if (node := definition(function)) is None:
             place = Place(code.co_filename, code.co_firstlineno)
             raise Unsupported(

@@ -1,9 +1,10 @@
 """Reads statements."""
 
 import ast
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from agentlab.language.arrays import MOST_UNROLLED
@@ -51,18 +52,21 @@ class Statements(Expressions):
 
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
-            self.variables[self.scope, target.id] = value
+            self.variables[self.scope, target.id] = self.named(value)
         elif isinstance(target, ast.Attribute):
             self.assign_attribute(self.evaluate(target.value), target.attr, value)
         elif isinstance(target, ast.Subscript):
             self.assign_item(self.evaluate(target.value), self.evaluate(target.slice), value)
         elif isinstance(target, ast.Tuple | ast.List):
             values = self.unpack(value)
+            for place, element in enumerate(target.elts):
+                if isinstance(element, ast.Starred) and (end := place + 1 + len(values) - len(target.elts)) >= place:
+                    values[place:end] = [self.new_list(values[place:end])]
             if len(values) != len(target.elts):
                 raise Unsupported(f"it unpacks {len(values)} values into {len(target.elts)} names")
             self.variables |= dict(zip(target.elts, values, strict=True))
             for element in target.elts:
-                self.assign(element, self.variables.pop(element))
+                self.assign(element.value if isinstance(element, ast.Starred) else element, self.variables.pop(element))
         else:
             raise refuse(target)
 
@@ -78,7 +82,7 @@ class Statements(Expressions):
             container, index = self.evaluate(target.value), self.evaluate(target.slice)
             old, store = self.item(container, index), partial(self.assign_item, container, index)
         change = self.evaluate(node.value)
-        if isinstance(old, list) and name == "Add":
+        if (isinstance(old, list) or getattr(old, "length", None)) and name == "Add":
             self.call(list.extend, old, change)
             return
         new = self.operate(name, old, change)
@@ -95,6 +99,26 @@ class Statements(Expressions):
 
     def run_If(self, node: ast.If) -> None:
         self.branch(self.condition(node.test), partial(self.run, node.body), partial(self.run, node.orelse))
+
+    def run_Match(self, node: ast.Match) -> None:
+        subject = self.evaluate(node.subject)
+
+        def try_from(place: int) -> None:
+            for case in node.cases[place : place + 1]:
+                guard = partial(self.condition, case.guard) if case.guard else lambda: True
+                taken = self.branch(self._matches(subject, case.pattern), guard, lambda: False)
+                self.branch(taken, partial(self.run, case.body), partial(try_from, place + 1))
+
+        try_from(0)
+
+    def _matches(self, subject: Any, pattern: ast.pattern) -> Operand:
+        if isinstance(pattern, ast.MatchValue):
+            return self.truth(self.operate("Eq", subject, self.evaluate(pattern.value)))
+        if isinstance(pattern, ast.MatchOr):
+            return reduce(partial(self.binary, "BitOr"), [self._matches(subject, each) for each in pattern.patterns])
+        if isinstance(pattern, ast.MatchAs) and not pattern.pattern and not pattern.name:
+            return True
+        raise refuse(pattern)
 
     def run_Assert(self, node: ast.Assert) -> None:
         message = node.msg.value if isinstance(node.msg, ast.Constant) else f"assert {ast.unparse(node.test)} fails"
@@ -143,12 +167,7 @@ class Statements(Expressions):
         self.block(inside)
 
     def _repeat(
-        self,
-        going: Callable[[], Operand],
-        turn: Callable[[], None],
-        node: Any,
-        broken: Join,
-        more: Collection[Any] = (),
+        self, going: Callable[[], Operand], turn: Callable[[], None], node: Any, broken: Join, most: int | None = None
     ) -> None:
         def until(done: Join) -> None:
             def body() -> None:
@@ -158,7 +177,11 @@ class Statements(Expressions):
 
             names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
             assigned = [(self.scope, name.id) for name in names if isinstance(name.ctx, ast.Store)]
-            self.loop(body, [*assigned, *more], self._needed_after(node))
+            outer, self.most_turns = self.most_turns, self.most_turns * (math.inf if most is None else max(most, 1))
+            try:
+                self.loop(body, [*assigned, node], self._needed_after(node))
+            finally:
+                self.most_turns = outer
 
         if node.orelse:
             self.block(until)
@@ -200,7 +223,7 @@ class Statements(Expressions):
             self.variables[node] = self.binary("Add", index, 1)
 
         self.variables[node] = 0
-        self._repeat(lambda: self.binary("Lt", self.variables[node], items.length), turn, node, broken, [node])
+        self._repeat(lambda: self.binary("Lt", self.variables[node], items.length), turn, node, broken, items.most)
 
     def _take(self, items: Items, index: Operand, target: ast.expr, continued: Join) -> None:
         item = items.item(index, lambda passes: self.branch(passes, lambda: None, continued.leave))

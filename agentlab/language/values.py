@@ -24,6 +24,7 @@ class View:
     writable: bool = True
     sequence: bool = False  # to Python it is a tuple or a list, so `+` and `*` are not arithmetic
     on_off: bool = False
+    length: Buffer | None = None  # for a list that grows: where its length is kept
 
     @property
     def bounds(self) -> tuple[int, ...]:
@@ -99,11 +100,18 @@ class Maybe:
 
 
 @dataclass(frozen=True, eq=False)
+class Symbol:
+    """One of several words or members of an enum, as its place in the reader's list of them."""
+
+    code: Register
+
+
+@dataclass(frozen=True, eq=False)
 class Clash:
     """A variable that holds things of different sorts on different paths. Only reading it is a problem."""
 
 
-_OURS = (Register, View, TickValue, PartValue, Closure, Bound, Super, Items, Maybe, Clash)
+_OURS = (Register, View, TickValue, PartValue, Closure, Bound, Super, Items, Maybe, Symbol, Clash)
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -116,7 +124,7 @@ def leaves(value: Any) -> Iterator[Any]:
     elif isinstance(value, slice):
         yield from (value.start, value.stop, value.step)
     else:
-        yield value.value if isinstance(value, Maybe) else value
+        yield value.value if isinstance(value, Maybe) else value.code if isinstance(value, Symbol) else value
 
 
 def is_known(value: Any) -> bool:
@@ -126,6 +134,10 @@ def is_known(value: Any) -> bool:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Register | int | float | np.integer | np.floating | np.bool_)
+
+
+def is_symbol(value: Any) -> bool:
+    return isinstance(value, Symbol | str | Enum) and not isinstance(value, int | float)
 
 
 def as_operand(value: Any) -> Operand:

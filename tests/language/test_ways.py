@@ -21,7 +21,7 @@ from support import FEAR, assert_same_run, outside_data, succeed
         ("special.expit(a - 7)", 0.5, "python", "expit"),
         ("len(f'{a}')", 3, "python", "f-string"),
         ("len({a, 1})", 2, "python", "set"),
-        ("sorted(v)[0]", -2, "python", "sorted"),
+        ("np.fft.fft(v)[0].real", 2, "python", "fft"),
     ],
 )
 def test_valid_python_runs_and_a_slower_way_is_announced_and_recorded(capsys, line, value, way, words):
