@@ -12,16 +12,17 @@ from agentlab.engine.assembly import Assembly
 from agentlab.engine.compiled import target
 from agentlab.engine.compiled.emitter import FAILED_CHECK, Emitter
 from agentlab.engine.compiled.lookup import PERMUTES, table_rows
-from agentlab.engine.compiled.memory import Geometry, Memory
+from agentlab.engine.compiled.memory import STACK_BYTES, Geometry, Memory
 from agentlab.engine.compiled.vectors import DOUBLE, FLOAT, INDEX, INT, counting
 from agentlab.engine.planning import Plan
 from agentlab.engine.work import Work
+from agentlab.language.program import Allocate, walk
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 
 # Each array that has a piece for each block or each row of weights, and then those that all blocks share.
 _BY_BLOCK, _BY_OWNER = ("frame", "header", "keys", "results"), ("weights", "settings", "inherited", "constants")
-_SHARED = ("tables", "clamps", "orders", "fault")
+_SHARED = ("tables", "clamps", "orders", "fault", "scratch")
 _OTHERS = ("blocks", "owner_of", "cursor", "callback")
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64)
 
@@ -51,8 +52,17 @@ def kernel_for(
 class Kernel:
     def __init__(self, plan: Plan, geometry: Geometry) -> None:
         self.plan, self.geometry = plan, geometry
+        arrays = {each.buffer for each in walk(plan.program) if isinstance(each, Allocate)}
+        self._local_bytes = sum(max(buffer.size, 1) for buffer in arrays) * geometry.row_bytes
         address, self._linker = target.load(f"{plan.digest} {geometry}", self._write, "kernel")
         self._function = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(address)  # which lets go of the GIL
+
+    def scratch(self) -> Array:
+        """Room, for one thread, for the local arrays that the stack cannot hold."""
+        if self._local_bytes <= STACK_BYTES:
+            return np.empty(0)
+        memory = np.empty(self._local_bytes + 64, np.uint8)
+        return memory[-memory.ctypes.data % 64 :]
 
     def forget_weights(self, frames: Array) -> None:
         """Call it when the weights under some frames have changed."""
@@ -141,7 +151,7 @@ class Binding:
         self._own_cursor = np.zeros(1, np.int64)
         self._arrays = (
             pieces,
-            (*shared, self._orders, self._fault),
+            (*shared, self._orders, self._fault, kernel.scratch()),
             owner_of,
             self._own_cursor if cursor is None else cursor,
         )

@@ -11,6 +11,7 @@ from agentlab.engine.divergence import BY_LANE, SMALL_TABLE
 from agentlab.language.program import Buffer, Kind, Slot
 
 SCALARS = {Kind.BOOL: BIT, Kind.INT: INDEX, Kind.FLOAT: DOUBLE}
+STACK_BYTES = 2**18  # for local arrays; a thread's whole stack is under 2 MB on Windows
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Geometry:
         return -(-len(self.lights) // self.pattern_bits)
 
     @property
+    def row_bytes(self) -> int:
+        return 8 if self.width == 1 else 4 * self.width
+
+    @property
     def element(self) -> Any:
         """One row of the frame."""
         return DOUBLE if self.width == 1 else ir.VectorType(FLOAT, self.width)
@@ -49,6 +54,7 @@ class Memory:
         # `version` is replaced whenever the mask may change, so an equal version needs no blending.
         self.version = self._everyone = object()
         self._locals: dict[Buffer, tuple[Vector, object]] = {}
+        self._local_bytes = 0
         if self.in_lanes:
             self._mask = self.variable(ir.VectorType(BIT, geometry.width))
             self.mask = self._mask.type.pointee([1] * geometry.width)
@@ -67,15 +73,22 @@ class Memory:
 
     def allocate(self, buffer: Buffer, zeroed: bool) -> None:
         element = self.vector if self.in_lanes else SCALARS[buffer.kind]
-        rows = (
-            self._locals[buffer][0]
-            if buffer in self._locals
-            else self.variable(ir.ArrayType(element, max(buffer.size, 1)))
-        )
+        rows = self._locals[buffer][0] if buffer in self._locals else self._room(element, max(buffer.size, 1))
         self._locals[buffer] = rows, self.version
         if zeroed:
             with vectors.counting(self.builder, INDEX(buffer.size)) as place:
                 self.builder.store(element(None), self._address(buffer, place))
+
+    def _room(self, element: Any, count: int) -> Vector:
+        """On the stack while it has room, and then in `scratch`, which is as large as all local arrays together."""
+        kind, start = ir.ArrayType(element, count), self._local_bytes
+        self._local_bytes += count * self.geometry.row_bytes
+        if self._local_bytes <= STACK_BYTES:
+            return self.variable(kind)
+        with self.builder.goto_entry_block():
+            return self.builder.bitcast(
+                self.builder.gep(self.pointers["scratch"], [INDEX(start // 8)]), kind.as_pointer()
+            )
 
     def _address(self, buffer: Buffer, index: Vector) -> Vector:
         if buffer.space == "local":
