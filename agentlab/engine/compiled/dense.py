@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from agentlab.engine.compiled import vectors
+from agentlab.engine.compiled import target, vectors
 from agentlab.engine.compiled.lookup import Lookup
 from agentlab.engine.compiled.memory import Memory
 from agentlab.engine.compiled.vectors import INDEX, Builder, Vector, counting, flat_index, like
@@ -77,6 +77,8 @@ def _emit(memory: Memory, layer: Dense, products: Sequence[Terms], lookup: Looku
     builder, geometry, out = memory.builder, memory.geometry, layer.out
     # Enough independent sums to hide latency, few enough to stay in registers.
     at_once = 10 if geometry.width == geometry.register > 1 else 4
+    if geometry.register == 4 and target.cpu().registers == 32:  # NEON: four units, each four cycles deep
+        at_once = 20 * geometry.register // geometry.width
     nothing = like(memory.vector(None), 0.0 if paired else -0.0)  # what the first add folds into
 
     def start(outputs: list[Vector], bias: Run | None, runs: Sequence[Terms]) -> Sums:
