@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -35,10 +36,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Check the path and the free space.")
         return 1
     except KeyboardInterrupt:
-        how = f" To go on: agentlab resume {shlex.quote(str(display.folder))}" if display.folder else ""
+        how = f" To go on: agentlab resume {_for_the_shell(display.folder)}" if display.folder else ""
         complain(f"Stopped.{how}", "yellow")
         return 130
     return 0
+
+
+def _for_the_shell(path: Path) -> str:
+    if sys.platform != "win32":
+        return shlex.quote(str(path))
+    text = path.as_posix()  # cmd knows no single quotes, and Git's bash swallows backslashes
+    return text if re.fullmatch(r"[\w.:/-]+", text) else f'"{text}"'
 
 
 def _interrupt(number: int, frame: Any) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError
-from agentlab.support.files import flush, read_arrays, write_arrays
+from agentlab.support.files import flush, move, read_arrays, write_arrays
 
 _LATEST, _PREVIOUS, NEXT = "checkpoint.npz", "checkpoint.previous.npz", ".checkpoint.next.npz"
 _STATE = "state."
@@ -30,8 +30,8 @@ def save(folder: Path, checkpoint: Checkpoint, durable: bool = True) -> None:
     if durable:
         flush(folder / NEXT)
     if (folder / _LATEST).exists():
-        (folder / _LATEST).replace(folder / _PREVIOUS)
-    (folder / NEXT).replace(folder / _LATEST)
+        move(folder / _LATEST, folder / _PREVIOUS)
+    move(folder / NEXT, folder / _LATEST)
 
 
 def exists(folder: Path) -> bool:
@@ -49,7 +49,7 @@ def load(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
             damaged[path] = error
             continue
         for bad, problem in damaged.items():
-            bad.replace(bad.with_suffix(".damaged"))
+            move(bad, bad.with_suffix(".damaged"))
             warn(f"{problem} Going on from the one before, which gives the same result.")
         return checkpoint
     for problem in damaged.values():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentlab.support.files import flush, replacing_folder
+from agentlab.support.files import flush, move, replacing_folder
 
 RESULT = "result.json"
 CHAMPION, POPULATION, TEST, HISTORY = "champion.npz", "population.npz", "test.npz", "history.npz"
@@ -33,7 +33,7 @@ def settle(folder: Path) -> None:
         with suppress(OSError):  # in a read-only folder, `located` finds them
             for name in RESULTS:
                 with suppress(FileNotFoundError):
-                    (arriving / name).replace(folder / name)
+                    move(arriving / name, folder / name)
             arriving.rmdir()
 
 
