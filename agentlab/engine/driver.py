@@ -13,7 +13,7 @@ STEP = PERCEIVE | ACT | RESPOND
 LIVE = BEGIN | REHEARSE | STEP | TO_THE_END | KEEP_RESULTS
 # What each lane is told before a call.
 HEADER = ("begins", "is_born", "first_trial", "first_rehearsal", "first_age", "run_progress")
-_LARGEST_SCALED_INPUT = 10.0
+LARGEST_SCALED_INPUT = 10.0
 
 
 def call_parts(tick: Tick, stage: str) -> None:
@@ -77,7 +77,7 @@ class Driver(LoopPart):
                 if self.scales_inputs:
                     for index in range(len(tick.inputs)):
                         scaled = (tick.inputs[index] - tick.input_shift[index]) * np.exp(-tick.input_log_scale[index])
-                        tick.scaled_inputs[index] = np.clip(scaled, -_LARGEST_SCALED_INPUT, _LARGEST_SCALED_INPUT)
+                        tick.scaled_inputs[index] = np.clip(scaled, -LARGEST_SCALED_INPUT, LARGEST_SCALED_INPUT)
             if orders & ACT:
                 call_parts(tick, "act")
             if orders & RESPOND:

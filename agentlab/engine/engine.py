@@ -1,6 +1,7 @@
 """Runs an assembly, in whichever way its parts allow."""
 
 import copy
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, Self
@@ -15,6 +16,7 @@ from agentlab.engine.python.interpreter import Interpreter
 from agentlab.engine.python.ticks import Lane
 from agentlab.engine.work import Lives, Owners, Seating, Work
 from agentlab.model.channels import State
+from agentlab.model.parts import LoopPart
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 
@@ -119,7 +121,12 @@ class Engine:
         def enter(block: int) -> tuple[Lane, Any]:
             if orders & BEGIN and not lived.start and work.headers[block, :2].all():
                 work.close(block % len(frames))
-            return interpreter.lane(work, frames, block), parts[work.owner_of[block] % len(parts)]
+            if (own := work.own_parts.get(block % len(frames))) is None:
+                pairs = zip(parts[work.owner_of[block] % len(parts)], self.ways, strict=True)
+                own = work.own_parts[block % len(frames)] = [
+                    _for_one_life(part) if way == "python" else part for part, way in pairs
+                ]
+            return interpreter.lane(work, frames, block), own
 
         with interpreter.session():
             if bound:
@@ -127,3 +134,13 @@ class Engine:
             else:
                 for block in range(len(work.owner_of)):
                     interpreter.drive(*enter(block), np.array(told))
+
+
+def _for_one_life(part: LoopPart) -> LoopPart:
+    """A copy, so that what Python code keeps in private attributes is not shared between lives."""
+    own = part.model_copy()
+    private = own.__pydantic_private__ or {}
+    for name, value in private.items():
+        if isinstance(value, list | dict | set | deque) or (isinstance(value, np.ndarray) and value.size < 2**16):
+            private[name] = copy.copy(value)
+    return own

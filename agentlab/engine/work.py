@@ -62,8 +62,12 @@ def describe_lives(
     for row, own in ((2, stream), (4, ("rehearsal", *stream)))[: 1 + rehearse]:
         words = _words(seed, own)
         keys[row], keys[row + 1] = words[0] + owner.astype(np.uint32), words[1]
-        if shuffle or row == 4:
-            headers[1 + row // 2] = threefry(keys[row], keys[row + 1] ^ keys[6], 0, 0) % _ARBITRARY_TRIALS
+    if rehearse:
+        headers[3] = threefry(keys[4], keys[5] ^ keys[6], 0, 0) % _ARBITRARY_TRIALS
+    if shuffle:  # a learner may ask in every step, so this is a cheaper mix
+        mixed = (keys[2] * np.uint32(0x9E3779B1) + (keys[3] ^ keys[6])) * np.uint32(0x85EBCA6B)
+        mixed = (mixed ^ (mixed >> 15)) * np.uint32(0xC2B2AE35)
+        headers[2] = (mixed ^ (mixed >> 16)) % _ARBITRARY_TRIALS
     if agent is None:
         keys[0], keys[1] = keys[2], keys[3] ^ keys[6]
     else:
@@ -81,9 +85,12 @@ class Work:
     settings: Array  # (row of weights or 1, float)
     results: Array  # (block, age, fitness + shaped + length + measures, lane)
     objects: dict[int, dict[int, dict[Any, Any]]] = field(default_factory=dict)  # by frame, then by part
+    own_parts: dict[int, list[LoopPart]] = field(default_factory=dict)  # by frame
 
     def close(self, frame: int | None = None) -> None:
         """Ends the use of the Python objects that parts have kept, in one frame or in all."""
+        for key in list(self.own_parts) if frame is None else [frame]:
+            self.own_parts.pop(key, None)
         for own in [self.objects.pop(key, {}) for key in (list(self.objects) if frame is None else [frame])]:
             for kept in (each for objects in own.values() for each in objects.values()):
                 if callable(getattr(kept, "close", None)):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.engine.driver import _LARGEST_SCALED_INPUT
+from agentlab.engine.driver import LARGEST_SCALED_INPUT
 from agentlab.engine.wiring import SCALING
 from agentlab.experiment.lab import Lab
 from agentlab.language.program import Slot
@@ -91,7 +91,7 @@ class Differentiable:
         if not self._lab.scales_inputs:
             return inputs
         shift, log_scale = (weights[name] for name in SCALING)
-        return ((inputs - shift) * (-log_scale).exp()).clamp(-_LARGEST_SCALED_INPUT, _LARGEST_SCALED_INPUT)
+        return ((inputs - shift) * (-log_scale).exp()).clamp(-LARGEST_SCALED_INPUT, LARGEST_SCALED_INPUT)
 
     def step(self, weights: Tensors, inputs: "Tensor", channels: Tensors) -> tuple["Tensor", dict[str, "Tensor"]]:
         """One step of many trials. Returns the outputs as (trial, output), and each of `memory` after the step.

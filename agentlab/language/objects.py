@@ -235,6 +235,11 @@ class Objects(Flow):
         return slot, self._buffers.setdefault(key, Buffer(*key))
 
     def assign_attribute(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, PartValue) and not name.startswith("_"):
+            raise UserError(
+                f"{self.place}: a part cannot keep `{name}` on self. Declare State('{name}') for a trial or "
+                f"Trait('{name}') for a life, and write tick.{name}."
+            )
         if not isinstance(owner, TickValue):
             raise Unsupported(f"it sets the attribute '{name}' of something other than the tick")
         slot, buffer = self.channel(owner, name, writing=True)

@@ -76,8 +76,9 @@ def continuation(run: Run, overrides: Sequence[str], recomposer: Recomposer | No
         )
     old, new, done = run.config["learner"].get(length), config["learner"].get(length), run.result.get("iterations", 0)
     if new != old:
-        if new < done:
-            raise UserError(f"{run.folder} is past learner.{length}={new} already. Give {done} or more.")
+        if run.lab.changed(learner=config["learner"]).iterations < done:
+            enough = done if run.lab.iterations == old else old
+            raise UserError(f"{run.folder} is past learner.{length}={new} already. Give {enough} or more.")
         config["schedule_length"] = config["schedule_length"] or run.lab.iterations or None
     return config
 

@@ -39,6 +39,17 @@ def test_valid_python_runs_and_a_slower_way_is_announced_and_recorded(capsys, li
     assert all(place in text and words in text for text in (said, recorded[0]["reason"]))
 
 
+def test_memory_on_self_is_refused_or_else_belongs_to_one_life():
+    define("self.count = 1\n0")
+    with pytest.raises(agentlab.UserError, match=r"line \d+: a part cannot keep `count` on self. Declare State"):
+        lab_of().prepare()
+    define(
+        "self._calls += 1\nself._seen.append(a)\nself._calls + len(self._seen)",
+        fields="_calls: int = 0\n_seen: list = []",
+    )
+    assert outputs(lab_of()).tolist() == [[2]] * 3
+
+
 def test_a_part_without_a_source_file_still_runs_and_repeats():
     scope = define("0")
     exec("def respond(self, tick):\n    tick.out = np.random.random() + random.random()", scope)
