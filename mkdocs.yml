@@ -1,0 +1,68 @@
+site_name: agentlab
+site_description: Experiments on emotion in artificial agents
+site_dir: build/site
+strict: true
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            show_signature_annotations: true
+            members_order: source
+            filters: ["!^_"]
+
+nav:
+  - index.md
+  - Tutorials:
+      - tutorial.md
+      - tutorial-learning.md
+  - Your own experiment:
+      - parts.md
+      - language.md
+      - configuration.md
+      - lives.md
+      - ppo.md
+      - gymnasium.md
+      - sweeps.md
+      - plugins.md
+  - Results:
+      - analysis.md
+      - inside.md
+      - python-api.md
+      - run-folder.md
+  - Published studies:
+      - fear.md
+      - exploration.md
+      - replication.md
+  - Look-up:
+      - reference.md
+      - glossary.md
+      - performance.md
+      - platforms.md
+      - architecture.md
