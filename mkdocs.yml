@@ -4,9 +4,8 @@ site_dir: build/site
 strict: true
 
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false
 
 validation:
   omitted_files: warn
@@ -15,7 +14,8 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      noclasses: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -36,6 +36,8 @@ plugins:
             show_signature_annotations: true
             members_order: source
             filters: ["!^_"]
+
+extra_css: [site.css]
 
 nav:
   - index.md

@@ -1,7 +1,6 @@
 """A built wheel in an environment of its own, outside the checkout, as a plugin author has it."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import pytest
 
 import agentlab
 from agentlab.cli.verbs.extending import KINDS
+from manual import follow
 from support import ROOT, posix
 
 
@@ -71,19 +71,12 @@ def test_a_generated_plugin_of_each_kind_installs_conforms_and_sweeps(shell):
 
 
 @posix
-def test_the_tutorial_works_from_an_empty_folder(shell):
-    page = (ROOT / "docs/plugins.md").read_text()
-    tutorial = page[page.index("## Tutorial") : page.index("\n## ", page.index("## Tutorial"))]
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", tutorial, re.S):
-        if language == "python":
-            Path(text.partition("\n")[0].removeprefix("# ")).write_text(text)
-        else:
-            shell(text)
-    assert set(agentlab.load("boredom-study").results["status"]) == {"done"}
-    assert Path("boredom-study/report.html").exists()
+def test_the_page_on_plugins_works_from_an_empty_folder(shell):
+    assert "learner=climb: passed" in follow("plugins.md", shell)
+    best = agentlab.load("climbed").score
+    assert f"The highest score is {best:.2f}." in Path("climbed/report.html").read_text("utf-8")
 
 
-@posix
 def test_the_shipped_champion_can_be_tested_and_replayed(shell):
     shell("agentlab +experiment=champion test.trials=200 hydra.run.dir=champion; agentlab replay champion")
     run = agentlab.load("champion")
