@@ -1,8 +1,22 @@
-"""A task that needs a memory, and a stranger's controller that has one."""
+"""A task that needs a memory, and controllers and an affect as a stranger would write them."""
 
 import numpy as np
 
-from agentlab import Choice, Constant, Controller, Environment, Observation, State, Unit, Weights
+import agentlab
+from agentlab import (
+    Affect,
+    Choice,
+    Constant,
+    Controller,
+    Environment,
+    Feeling,
+    Layer,
+    Observation,
+    State,
+    Trait,
+    Unit,
+    Weights,
+)
 from agentlab.ops import logistic
 
 
@@ -59,3 +73,60 @@ class Leaky(Controller):
         tick.trace = tick.trace + tick.leaks * (tick.inputs @ tick.into.T - tick.trace) / (1 + tick.step[:, None])
         tick.rates = tick.trace.tanh()
         tick.outputs = (tick.rates @ tick.out_of.T).sigmoid()
+
+
+class Stack(Controller):
+    """It has only `layers`."""
+
+    option = "_stack"
+
+    def channels(self, wiring):
+        inputs, outputs = len(wiring.inputs), len(wiring.outputs)
+        blocks = {"first": (4, inputs), "first_bias": (4,), "second": (outputs, 4), "second_bias": (outputs,)}
+        return [Unit("middle", -1, 1, 4), *(Weights(*block) for block in blocks.items())]
+
+    def act(self, tick):
+        tick.middle = np.tanh(tick.first @ tick.inputs + tick.first_bias)
+        tick.outputs = logistic(tick.second @ tick.middle + tick.second_bias)
+
+    def layers(self):
+        return [Layer("first", "first_bias", "tanh"), Layer("second", "second_bias", "logistic")]
+
+
+class Opaque(Stack):
+    """It has no form in torch."""
+
+    option = "_opaque"
+
+    def layers(self):
+        return None
+
+
+class Forgetful(Leaky):
+    """Its torch form gives the right outputs, and keeps no memory."""
+
+    option = "_forgetful"
+
+    def act_in_torch(self, tick):
+        before = tick.trace
+        super().act_in_torch(tick)
+        tick.trace = before
+
+
+class Mood(Affect):
+    """It learns over a life."""
+
+    option = "_mood"
+
+    def channels(self, wiring):
+        return [Feeling("mood"), Trait("expected")]
+
+    def appraise(self, tick):
+        if tick.acted:
+            tick.mood = tick.reward - tick.expected
+            tick.expected += 0.01 * tick.mood
+
+
+def register():
+    for part in (Cue, Leaky, Stack, Opaque, Forgetful, Mood):
+        agentlab.register(part)

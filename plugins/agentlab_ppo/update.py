@@ -101,13 +101,13 @@ class Updater:
         """Change `row` and `own` in place. Returns the numbers by which to judge the update."""
         vector, weights = self.parameters(row, own)
         steps, adam, blocks = self.steps(weights, own, rollout), self._tensor(own["adam"]), list(weights.values())
-        runs, last_pass = self._runs(), []
+        runs, last_pass = self.runs(), []
         for _ in range(self.settings.epochs):
             last_pass = []
             for chosen in np.array_split(
                 rng.permutation(runs.shape[-1]), min(self.settings.minibatches, runs.shape[-1])
             ):
-                loss, error, change = self.objective.loss(weights, self._select(steps, runs[..., chosen]))
+                loss, error, change = self.objective.loss(weights, self.select(steps, runs[..., chosen]))
                 gradients = torch.autograd.grad(loss, blocks, materialize_grads=True)
                 own["adam_steps"] += 1
                 self._descend(vector, torch.cat([each.ravel() for each in gradients]), adam, rate, own["adam_steps"][0])
@@ -134,7 +134,7 @@ class Updater:
             momentum, variance.sqrt().add_(_EPSILON * correction), value=-rate * correction / (1 - first**count)
         )
 
-    def _runs(self) -> Array:
+    def runs(self) -> Array:
         """The steps that are shuffled as one: single ones, or as (step in a run, run) if the controller remembers."""
         lanes, horizon = self.settings.lanes, self.settings.horizon
         places = np.arange(horizon * lanes).reshape(horizon, lanes)
@@ -144,7 +144,8 @@ class Updater:
         starts = (min(start, horizon - length) for start in range(0, horizon, length))
         return np.concatenate([places[start : start + length] for start in starts], axis=1)
 
-    def _select(self, steps: Steps, places: Array) -> Steps:
+    def select(self, steps: Steps, places: Array) -> Steps:
+        """The steps at `places`, which are some of `runs`."""
         index = torch.from_numpy(places.ravel()).to(self.device)
 
         def pick(values: Tensor) -> Tensor:

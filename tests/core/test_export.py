@@ -1,0 +1,78 @@
+import importlib.util
+import json
+
+import gymnasium
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import agentlab
+import cue_task
+from agentlab.cli.main import main
+from support import refusal, run_in
+
+PPO = ("learner=ppo", "learner.lanes=3", "learner.horizon=20", "learner.steps=120", "test.trials=2", "engine=python")
+
+
+@pytest.fixture(autouse=True)
+def _parts():
+    cue_task.register()
+
+
+def opened(path):
+    onnx.checker.check_model(path)
+    session = onnxruntime.InferenceSession(path)
+    return session, {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
+
+
+def test_a_memory_is_carried_through_the_file_from_raw_observations(tmp_path, capsys):
+    task = "+experiment=gym", "environment.id=Acrobot-v1", "environment.steps=15", "controller=rnn", "agents=2"
+    run = run_in(tmp_path, *task, *PPO, "learner.rate=0.05")
+    assert "--agent N" in refusal(capsys, "export", tmp_path)
+    assert "no agent 2" in refusal(capsys, "export", tmp_path, "--agent", 2)
+    assert main(["export", str(tmp_path), "--agent", "1"]) == 0
+    session, metadata = opened(tmp_path / "policy-1.onnx")
+    assert len(metadata["inputs"]) == gymnasium.make("Acrobot-v1").observation_space.shape[0]
+    assert metadata["choices"] == [metadata["outputs"]]
+    assert b"site-packages" not in (tmp_path / "policy-1.onnx").read_bytes()
+
+    batch, hidden = run.lab.batch(run.champions[1:], 5, "unseen"), np.float32([metadata["memory"]["hidden"]] * 5)
+    for _ in range(15):
+        outputs, hidden = session.run(None, {"inputs": np.float32(batch["tick.observations"]), "hidden": hidden})
+        batch.step()
+        np.testing.assert_allclose(outputs, batch["tick.outputs"], atol=1e-5)
+        np.testing.assert_allclose(hidden, batch["hidden"], atol=1e-5)
+
+
+def test_lesions_are_part_of_the_file(tmp_path):
+    lesion = "lesion=[mood:0.5,rates.1,sensed_asked,motor_answer.0:0.25]"
+    run = run_in(tmp_path, "environment=_cue", "controller=_leaky", "affect=_mood", lesion, *PPO, "learner.rate=0.1")
+    session, metadata = opened(agentlab.export(run).path)
+    assert metadata["inputs"] == ["cue", "asked", "mood"]
+    assert metadata["memory"] == {"trace": [0.25] * 6}
+
+    batch = run.lab.batch(run.champions, 4)
+    batch.step()
+    inputs = np.float32([[cue, 9, -9] for cue in batch["cue"]])  # what is lesioned makes no difference
+    given = {"inputs": inputs, "trace": np.full((4, 6), 0.25, np.float32), "tick.step": np.zeros(4, np.float32)}
+    np.testing.assert_allclose(session.run(["outputs"], given)[0], batch["tick.motors"], atol=1e-6)
+
+
+def test_layers_are_enough_and_a_missing_package_is_named(tmp_path, capsys, monkeypatch):
+    evolved = "learner.generations=1", "learner.population=4", "learner.trials=2", "test.trials=2", "engine=python"
+    run_in(tmp_path, "environment=_cue", "controller=_stack", *evolved)
+    with monkeypatch.context() as patch:
+        find = importlib.util.find_spec
+        patch.setattr(importlib.util, "find_spec", lambda name, *more: name != "onnxscript" and find(name, *more))
+        assert "pip install onnxscript" in refusal(capsys, "export", tmp_path)
+    written = agentlab.export(tmp_path)
+    assert (written.path.name, written.steps) == ("policy.onnx", 40)
+    assert written.difference < 1e-5
+
+
+@pytest.mark.parametrize(("controller", "message"), [("_opaque", "act_in_torch"), ("_forgetful", "'next_trace'")])
+def test_nothing_is_written_of_a_controller_without_a_true_torch_form(controller, message, tmp_path, capsys):
+    run_in(tmp_path, "environment=_cue", f"controller={controller}", *PPO, "learner.steps=0")
+    assert message in refusal(capsys, "export", tmp_path)
+    assert not list(tmp_path.glob("*.onnx*"))
