@@ -106,7 +106,7 @@ def _our_rate(*overrides):
 
 
 def throughput():
-    """On a compiled CartPole. The peers step their own: Gymnasium's, which is quicker for SB3 than ours, and gymnax's."""
+    """On a compiled CartPole. Each peer steps the same task in the form that it is made for."""
     import ppo_rejax_peer
 
     agentlab.register(CartPole)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ def export(run: Run | Path | str, agent: int | None = None) -> Exported:
     parts = expressed(lab.parts, lab.genes, list(lab.evolved(champion[0]).values()))
     controller = Differentiable(lab, controller=next(part for part in parts if part.kind == "controller"))  # type: ignore[arg-type]
     seen, wanted = _sample(lab, champion, controller)
-    names, gains = _sources(lab, seen)
+    names, gains = _sources(lab, champion, seen)
     graph = Graph(controller, lab.wiring, champion[0], gains, *_lesions(lab))
     metadata = {
         "inputs": names,
@@ -111,7 +112,7 @@ def _sample(lab: Lab, champion: Array, controller: Differentiable) -> tuple[Arra
     return {name: np.concatenate(values) for name, values in seen.items()}, wanted
 
 
-def _sources(lab: Lab, seen: Arrays) -> tuple[list[str], Array]:
+def _sources(lab: Lab, champion: Array, seen: Arrays) -> tuple[list[str], Array]:
     """The names of the file's inputs, and by what each is multiplied to give the controller's.
 
     Where each sense is only an observation in other units, the file takes the observations, as a user's loop has them.
@@ -120,11 +121,21 @@ def _sources(lab: Lab, seen: Arrays) -> tuple[list[str], Array]:
     senses, observations = list(wiring.of(Sense)), list(wiring.of(Observation))
     if not senses or [each.shape for each in senses] != [each.shape for each in observations]:
         return wiring.inputs, gains
+    probe = lab.batch(champion, 1)
+    probe["tick.observations"] = 1  # for those that stayed at 0 in the sample
+    with suppress(UserError):  # a part need not expect such a world
+        probe.perceive()
+    probe.close()
+    shown, sensed = (np.concatenate([seen[name], probe[name]]) for name in ("tick.observations", "tick.inputs"))
+    sensed, shown = sensed[:, : shown.shape[1]], shown.astype(float)
+    intact = np.isnan(_lesions(lab)[0][: shown.shape[1]])
+
+    # The bounds tell the units of what the world has kept at 0 throughout.
     bounds = np.array([[max(-each.low, each.high) for each in both] for both in (senses, observations)], float)
     ratios = np.divide(*bounds, out=np.ones(len(senses)), where=((bounds > 0) & np.isfinite(bounds)).all(0))
     own = np.repeat(ratios, [each.rows for each in senses])
-    intact = np.isnan(_lesions(lab)[0][: len(own)])
-    if not np.allclose(seen["tick.inputs"][:, : len(own)][:, intact], (own * seen["tick.observations"])[:, intact]):
+    np.divide((sensed * shown).sum(0), (shown**2).sum(0), out=own, where=intact & shown.any(0))
+    if not own.all() or not np.allclose(sensed[:, intact], (own * shown)[:, intact]):
         return wiring.inputs, gains
     gains[: len(own)] = own
     return wiring.labels(Observation) + wiring.felt, gains

@@ -1,7 +1,6 @@
 import importlib.util
 import json
 
-import gymnasium
 import numpy as np
 import onnx
 import onnxruntime
@@ -33,7 +32,7 @@ def test_a_memory_is_carried_through_the_file_from_raw_observations(tmp_path, ca
     assert "no agent 2" in refusal(capsys, "export", tmp_path, "--agent", 2)
     assert main(["export", str(tmp_path), "--agent", "1"]) == 0
     session, metadata = opened(tmp_path / "policy-1.onnx")
-    assert len(metadata["inputs"]) == gymnasium.make("Acrobot-v1").observation_space.shape[0]
+    assert metadata["inputs"] == [f"observation.{place}" for place in range(6)]  # of which the body rescales two
     assert metadata["choices"] == [metadata["outputs"]]
     assert b"site-packages" not in (tmp_path / "policy-1.onnx").read_bytes()
 
