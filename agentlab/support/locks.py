@@ -90,8 +90,12 @@ def _lease(path: Path) -> SoftFileLease:
 
 
 def _take(lease: SoftFileLease, seconds: float, until: Callable[[], bool] | None = None) -> bool:
+    """On Windows, an attempt that finds a dead holder only clears the lock, so one more follows."""
     with suppress(Timeout):
         lease.acquire(timeout=seconds, cancel_check=until)
+    if not lease.is_locked:
+        with suppress(Timeout):
+            lease.acquire(timeout=0)
     return lease.is_locked
 
 
