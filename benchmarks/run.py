@@ -18,6 +18,8 @@ TABLES = {
     "classifier": "exploration.training",
     "waiting": "waiting.waits",
     "growth": "waiting.growth",
+    "lives": "lives.steps",
+    "many-lives": "lives.memory",
 }
 
 if __name__ == "__main__":

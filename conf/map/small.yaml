@@ -1,13 +1,14 @@
 # @package _global_
-# Like tiles, but small enough for evolution.
+# Every other row and column of tiles, which is small enough for evolution.
 environment:
   map: |
     ; small
-    .......S
-    ......xx
-    xxx...xx
-    xxx.....
-    xxx.....
-    xxx..xxx
-    .....xxx
-    G.......
+    ........S
+    .......xx
+    xxx....xx
+    xxx......
+    xxx..x...
+    xxx..x...
+    xxx....xx
+    xxx....xx
+    G........

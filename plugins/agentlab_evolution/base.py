@@ -25,7 +25,7 @@ class Evolution(Learner):
         return self.trials
 
     def check(self, lab: Evaluator) -> None:
-        if not lab.wiring.weight_count:
+        if self.generations and not lab.wiring.weight_count:
             raise UserError(
                 f"{self.title()} has nothing to search for: no part has weights. Name settings in evolve=[...], or "
                 "use learner=none."

@@ -24,8 +24,9 @@ class Cma(Evolution):
     covariance: Literal["auto", "full", "diagonal"] = Field("auto", description="auto is full up to 300 weights")
 
     def is_full(self, lab: Evaluator) -> bool:
-        small = lab.wiring.weight_count <= _MOST_WEIGHTS_FOR_FULL
-        return self.covariance == "full" or (self.covariance == "auto" and small)
+        """Whether the covariance is a full matrix. For one weight the two are the same, and the library has only that."""
+        most = _MOST_WEIGHTS_FOR_FULL if self.covariance == "auto" else 1
+        return self.covariance == "full" or lab.wiring.weight_count <= most
 
     def memory(self, lab: Evaluator) -> int:
         return super().memory(lab) + self.is_full(lab) * 8 * (self.population + 8) * lab.wiring.weight_count**2

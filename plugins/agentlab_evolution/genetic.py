@@ -10,19 +10,24 @@ from agentlab_evolution.base import Evolution, Search, best_first
 
 
 class Bitstring(Evolution):
+    """A genetic algorithm whose genes are whole numbers of `gene_bits` bits, one for each weight."""
+
     gene_bits: int = Field(8, ge=1, le=16)
     weight_limit: float = Field(5.0, gt=0, description="gene g is the weight limit - 2 limit (g + 1) / 2**bits")
 
     @property
     def resolution(self) -> float:
+        """The step between neighbouring weights."""
         return 2 * self.weight_limit / 2**self.gene_bits
 
     def decode(self, genes: Array) -> Array:
+        """The weights that the genes stand for, in the same shape."""
         weights = np.multiply(genes, -self.resolution, dtype=np.float32)
         weights += self.weight_limit - self.resolution
         return weights
 
     def encode(self, weights: Array) -> Array:
+        """The genes that come nearest to the weights."""
         if (largest := np.abs(weights).max()) > self.weight_limit:
             raise UserError(
                 f"init has a weight of size {largest:.3g}, more than a gene holds. Raise learner.weight_limit."
@@ -43,6 +48,8 @@ B = TypeVar("B", bound=Bitstring)
 
 
 class BitstringSearch(Search[B]):
+    """Keeps a population as `genes`, with the `fitness` of each row."""
+
     def random_start(self) -> Array:
         shape = self.settings.population, self.lab.wiring.weight_count
         return self.settings.decode(self.lab.rng("genes").integers(2**self.settings.gene_bits, size=shape))
@@ -63,6 +70,7 @@ class GenerationalGa(Bitstring):
 
     parents: int | None = Field(None, ge=1, description="how many have children; null for a fifth of the population")
     mutation: float = Field(0.0001, ge=0, le=1, description="chance that a bit flips")
+    setting_mutation: float = Field(0.03, ge=0, le=1, description="a further chance for the few bits of `evolve`")
 
     @model_validator(mode="after")
     def _enough_individuals(self) -> Self:
@@ -75,11 +83,15 @@ class GenerationalGa(Bitstring):
 
 
 class GenerationalSearch(BitstringSearch[GenerationalGa]):
+    """`learner=ga` at work."""
+
     def advance(self, generation: int, rng: np.random.Generator) -> Array:
         ga, genes = self.settings, self.arrays["genes"]
         if generation:
             parents = best_first(self.arrays["fitness"])[: ga.parents or max(ga.population // 5, 1)]
             genes = ga.mutate(genes[np.sort(np.resize(parents, ga.population))], ga.mutation, rng)
+            if settings := len(self.lab.evolved(self.lab.origin)):
+                genes[:, -settings:] = ga.mutate(genes[:, -settings:], ga.setting_mutation, rng)
         self.arrays = {"genes": genes, "fitness": self.evaluate(ga.decode(genes), generation)}
         return self.arrays["fitness"]
 
@@ -99,6 +111,7 @@ class SteadyGa(Bitstring):
     mutation_floor: float = Field(2.0, ge=0, description="down to this")
 
     def mutation_rate(self, generation: int) -> float:
+        """The chance that a bit flips in this generation."""
         fast = min(generation, max(np.ceil((self.mutation_start - self.mutation_knee) / self.mutation_fast_fall), 0))
         level = self.mutation_start - fast * self.mutation_fast_fall - (generation - fast) * self.mutation_slow_fall
         return float(min(max(level, self.mutation_floor) / self.mutation_scale, 1))
@@ -108,6 +121,8 @@ class SteadyGa(Bitstring):
 
 
 class SteadySearch(BitstringSearch[SteadyGa]):
+    """`learner=steady_ga` at work. An individual's fitness is the mean of all its evaluations."""
+
     def advance(self, generation: int, rng: np.random.Generator) -> Array:
         ga = self.settings
         genes, fitness, evaluations = (self.arrays[name] for name in ("genes", "fitness", "evaluations"))

@@ -43,6 +43,7 @@ class EvolutionStrategy(Evolution):
         return self
 
     def to_weights(self, point: Array) -> Array:
+        """The weights at a point of the space that is searched."""
         return self.knee * np.sinh((point / self.knee).clip(-_MOST_KNEES, _MOST_KNEES)) if self.knee else point
 
     def to_point(self, weights: Array) -> Array:
@@ -61,6 +62,8 @@ def centred_ranks(fitness: Array) -> Array:
 
 
 class StrategySearch(Search[EvolutionStrategy]):
+    """`learner=es` at work. Its champion is the running `average` of the `centre`."""
+
     def random_start(self) -> Array:
         return self.settings.initial_sd * self.lab.rng("start").standard_normal(
             (1, self.lab.wiring.weight_count), np.float32

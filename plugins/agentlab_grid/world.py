@@ -31,7 +31,7 @@ class Grid(Environment):
 
     option = "grid"
 
-    map: str = Field("S.x.\n..x.\n...G\n", description="a text file, or the rows themselves")
+    map: str | list[str] = Field("S.x.\n..x.\n...G\n", description="a text file, or the rows themselves")
     legend: dict[str, Cell] = Field(LEGEND, description="each kind of cell: its mark, and what it does")
     slip: float = Field(0.1, ge=0, le=1, description="chance that a move goes at right angles instead")
     stay: bool = Field(False, description="offer a fifth action, which stays, or slips to any move")
@@ -49,7 +49,7 @@ class Grid(Environment):
     @cached_property
     def layout(self) -> Map:
         """The map, read with the legend."""
-        return Map(self.map, self.legend)
+        return Map(str(self.map), self.legend)
 
     @property
     def max_steps(self) -> int:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentlab import Weights, Wiring
+from agentlab import Outcomes, Weights, Wiring
 from agentlab_evolution.cma import Cma
 from agentlab_evolution.genetic import GenerationalGa, SteadyGa
 from agentlab_evolution.strategy import EvolutionStrategy, centred_ranks
@@ -21,8 +21,7 @@ def landscape(fitness, size=8):
         evolved=lambda weights: {},
         rng=lambda name, index=0: np.random.default_rng([len(name), index]),
         progress=lambda generation: generation / 200,
-        returns=lambda weights, generation, trials, same: fitness(weights)[:, None],
-        evaluate=lambda weights, generation, trials, same: fitness(weights),
+        outcomes=lambda weights, *trials: Outcomes(None, None, {}, fitness(weights)[:, None], {}),
     )
 
 

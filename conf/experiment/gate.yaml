@@ -1,0 +1,22 @@
+# @package _global_
+# Does evolution find the flexible gate? The weight of fear is min(1, weight + kappa * uncertainty), and starts fixed.
+defaults:
+  - pavlovian
+  - override /map: small
+  - override /learner: cma
+  - _self_
+
+lifetime: 100
+affect:
+  pavlovian:
+    weight: 0.3
+    kappa: 0.0
+evolve: [affect.pavlovian.weight, affect.pavlovian.kappa, affect.pavlovian.beta]
+learner:
+  # A step that hurts costs as much as ten more steps.
+  objective: {pain: -1.0, steps: -0.01}
+  generations: 30
+  population: 12
+  trials: 16
+test:
+  trials: 300
