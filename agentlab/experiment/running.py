@@ -1,4 +1,4 @@
-"""Lives whole lives, on all threads, in pieces of bounded memory."""
+"""Lives whole lives, on all cores, in pieces of bounded memory."""
 
 import os
 from collections.abc import Callable
@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from agentlab.engine.driver import LIVE
 from agentlab.engine.engine import Engine
 from agentlab.engine.wiring import RESULTS
 from agentlab.engine.work import Lives, Owners, Seating
+from agentlab.experiment.portions import live_through
 from agentlab.model.channels import Measure
 from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array
@@ -99,19 +99,21 @@ def live_piece(engine: Engine, threads: int, lives: Lives, owners: Owners) -> Ar
     lanes = Seating(lives, engine.width)
     work, cursor = engine.pack(lanes, lives, owners, keeps_results=True), np.zeros(1, np.int64)
 
+    if engine.uses_python and min(threads, lanes.blocks) > 1:
+        from agentlab.experiment.sharing import share
+
+        share(engine, work, threads)
+        return lanes.unpack(work.results)
+
     def work_through() -> None:
         try:
-            engine.driver(work, engine.frames(1), cursor)(LIVE, range(engine.assembly.options.lifetime))
+            live_through(engine, work, cursor)
         except BaseException:
             cursor[0] = lanes.blocks  # the other threads take no more
             raise
 
-    helpers = 0 if engine.uses_python else min(threads, lanes.blocks) - 1
-    futures = [_pool(threads - 1, os.getpid()).submit(work_through) for _ in range(helpers)]
-    try:
-        work_through()
-    finally:
-        work.close()
+    futures = [_pool(threads - 1, os.getpid()).submit(work_through) for _ in range(min(threads, lanes.blocks) - 1)]
+    work_through()
     for future in futures:
         future.result()
     return lanes.unpack(work.results)
