@@ -9,6 +9,8 @@ from agentlab.engine.batch import Batch
 from agentlab.experiment.cohort import Cohort
 from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.lab import Lab
+from agentlab.experiment.outside import World
+from agentlab.experiment.policy import Policy
 from agentlab.extend.check import check
 from agentlab.model.as_written import as_written
 from agentlab.model.canvas import Canvas
@@ -83,6 +85,7 @@ __all__ = [
     "Observation",
     "Outcomes",
     "Part",
+    "Policy",
     "Run",
     "Sense",
     "Signal",
@@ -98,6 +101,7 @@ __all__ = [
     "UserError",
     "Weights",
     "Wiring",
+    "World",
     "activity",
     "as_written",
     "available_cores",

@@ -10,6 +10,7 @@ from agentlab.config.escaping import unescaped
 from agentlab.config.fields import as_path
 from agentlab.config.schema import Config, flatten, refuse_code
 from agentlab.experiment.lab import Lab
+from agentlab.experiment.policy import Policy
 from agentlab.experiment.weights import identify, read_champions
 from agentlab.runs import migration
 from agentlab.runs.finishing import CHAMPION, HISTORY, RESULT, TEST, located
@@ -153,6 +154,12 @@ class Run:
             return Lab(self.config, kept=self.kept)
         except OverflowError:
             raise unreadable(self.folder / CONFIG, "one of its numbers is too large for its part") from None
+
+    def policy(self, agent: int = 0) -> Policy:
+        """The champion, or in a cohort the one of that number, as a callable agent for a loop of your own."""
+        if not 0 <= agent < len(self.champions):
+            raise UserError(f"There is no agent {agent}. This run's are numbered 0 to {len(self.champions) - 1}.")
+        return Policy(self.lab.testing, self.champions[agent : agent + 1])
 
     @cached_property
     def provenance(self) -> Provenance | None:

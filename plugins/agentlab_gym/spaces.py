@@ -21,7 +21,9 @@ def observation_channel(space: Any, task: str) -> Composite:
     ranges = tuple(zip(flat.low.astype(float).tolist(), flat.high.astype(float).tolist(), strict=True))
     codes = tuple(_codes(space))
     one_hot = codes if sum(codes) == len(ranges) else ()
-    return Composite("observation", float(flat.low.min()), float(flat.high.max()), len(ranges), ranges, one_hot)
+    low, high = float(flat.low.min()), float(flat.high.max())
+    levels = int(high - low) + 1 if flat.dtype.kind in "biu" and not codes and high - low < 2**16 else 0
+    return Composite("observation", low, high, len(ranges), ranges, one_hot, levels=levels)
 
 
 def _codes(space: Any) -> Iterator[int]:
@@ -41,14 +43,28 @@ def flattener(space: Any) -> Callable[[Any], Any]:
     return lambda observed: spaces.flatten(space, observed)
 
 
+def side_by_side(space: Any, actions: Any, count: int) -> Array:
+    """The numbers of `count` actions that are batched as a vector environment takes them, as (action, number)."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+        return np.concatenate([side_by_side(space[key], actions[key], count) for key in keys], axis=1)
+    if np.size(actions) != count * math.prod(space.shape):
+        raise UserError(
+            f"Each of {count} environments needs an action from {space}, but they have {np.shape(actions)}."
+        )
+    return np.asarray(actions, float).reshape(count, -1)
+
+
 class Actions:
     """An action space as `channels`, one for each number. `value` makes the task's action of a row of those numbers.
 
     A whole number of a Box is a `Choice` if it has at most `most_options` values, and otherwise a rounded amount.
+    `starts` has, for each channel, the task's number that 0 stands for.
     """
 
     def __init__(self, space: Any, most_options: int, task: str) -> None:
         self.channels: list[Action] = []
+        self.starts: list[float] = []
         self._most_options, self._task, self._numbers = most_options, task, count()
         self.value = self._read(space)
         if isinstance(space, spaces.Discrete):
@@ -64,7 +80,7 @@ class Actions:
             return lambda row: {name: value(row) for name, value in named.items()}
         if isinstance(space, spaces.Discrete):
             start = int(space.start)
-            self._choice(int(space.n))
+            self._choice(start, int(space.n))
             return lambda row: start + int(row[first])
         if isinstance(space, spaces.Box) and space.dtype.kind == "f":
             for low, high in zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True):
@@ -89,14 +105,16 @@ class Actions:
         chosen, first = highs - lows < most, len(self.channels)
         for low, high, is_choice in zip(lows.tolist(), highs.tolist(), chosen, strict=True):
             if is_choice:
-                self._choice(int(high - low) + 1)
+                self._choice(low, int(high - low) + 1)
             else:  # a bound at the end of its type says that there is none
                 self._amount(*(bound * (math.inf if abs(bound) >= 2**31 - 1 else 1) for bound in (low, high)))
-        starts, own = np.where(chosen, lows, 0), slice(first, len(self.channels))
+        starts, own = np.array(self.starts[first:]), slice(first, len(self.channels))
         return lambda row: np.rint(row[own] + starts).clip(lows, highs).astype(space.dtype).reshape(space.shape)
 
-    def _choice(self, options: int) -> None:
+    def _choice(self, start: float, options: int) -> None:
+        self.starts.append(start)
         self.channels.append(Choice(f"choice_{next(self._numbers)}", options))
 
     def _amount(self, low: float, high: float) -> None:
+        self.starts.append(0)
         self.channels.append(Action(f"action_{next(self._numbers)}", low, high))
