@@ -56,25 +56,38 @@ def _watching(progress: bool) -> Iterator[Watcher]:
 
 
 def compose(*overrides: str) -> Lab:
-    """The experiment that the overrides describe, checked but not run."""
+    """The experiment that the overrides describe, checked but not run, and with no folder.
+
+    Each override is one word of the command line, as in `compose("+experiment=fear", "arch=ann")`.
+    """
     composer = Composer()
     return vet(composer.recipe(composer.compose(overrides)))
 
 
 def run(*overrides: str, progress: bool = False) -> Run:
-    """Train and test one experiment, such as `run("+experiment=fear", "seed=1")`. `progress` shows how it goes."""
+    """Train and test one experiment, such as `run("+experiment=fear", "seed=1")`, and return its folder as a `Run`.
+
+    Each override is one word of the command line, and `"hydra.run.dir=DIR"` names the folder. `progress=True` shows
+    what the command shows. Bad input raises `UserError`.
+    """
     with _watching(progress) as watcher:
         return start_run(Composer(), overrides, watcher)
 
 
 def sweep(*overrides: str, progress: bool = False) -> Sweep:
-    """Run every combination of the overrides, as `-m` does. Failed jobs do not raise: look at `status` in `results`."""
+    """Run every combination of the overrides, as `-m` does: `sweep("+experiment=fear", "seed=range(5)")`.
+
+    `"hydra.sweep.dir=DIR"` names the folder. A failed job does not raise, so look at `status` in the sweep's `results`.
+    """
     with _watching(progress) as watcher:
         return Sweep(commands.start_sweep(Composer(), overrides, watcher))
 
 
 def resume(folder: Path | str, *overrides: str, progress: bool = False) -> Run | Sweep:
-    """Continue a run, or every unfinished job of a sweep. More generations or episodes extend it."""
+    """Continue the run in `folder`, or every unfinished job of a sweep, and return it.
+
+    An override such as `"learner.generations=800"` extends it. One that would make it another experiment is refused.
+    """
     with _watching(progress) as watcher:
         commands.resume(as_path(folder), overrides, watcher)
     return load(folder)

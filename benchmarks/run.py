@@ -10,6 +10,9 @@ from agentlab.cli.console import print_table
 TABLES = {
     "fear": "fear.peers",
     "cliffs": "fear.cliffs",
+    "plain": "plain.against_a_hand_written_loop",
+    "sb3": "exploration.cohort_against_sb3",
+    "sweeps": "sweeps.overhead",
     "ddpg": "exploration.cohort",
     "ppo": "ppo.throughput",
     "ppo-cartpole": "ppo.cartpole",

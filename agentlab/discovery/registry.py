@@ -121,7 +121,10 @@ def registry() -> Registry:
 
 
 def register(part: P) -> P:
-    """Offer a part in this process, as from a notebook. Defining it again replaces it."""
+    """Offer a part's class in this process, as from a notebook: write `@agentlab.register` above it.
+
+    Overrides can then name it, as in `affect=OPTION`. Defining it again replaces it.
+    """
     registry().add(part, "this process")
     sources.remember(list(sys.modules))
     return part

@@ -31,6 +31,7 @@ class Plan:
     program: list[Statement]
     facts: Facts
     tables: Array
+    spans: set[range]  # the rows of each of the frame's buffers
     ways: list[Way]
     reasons: list[str]
     kernels: dict[Any, Any] = field(default_factory=dict)
@@ -92,7 +93,10 @@ def _read(assembly: Assembly, scalar: bool, long_life: bool) -> Plan:
         map(methods.get, assembly.stages[stage])
     )
     program = reader.read(len(parts) - 1, "advance", ticks[-1])
-    found = Plan(program, reader.facts, np.array(reader.tables, float), [], reasons)
+    spans = {
+        range(slot.offset, slot.span.stop) for view in assembly.views for slot in view.values() if slot.space == "frame"
+    }
+    found = Plan(program, reader.facts, np.array(reader.tables, float), spans, [], reasons)
 
     if not (scalar or in_python):
         if long_life:

@@ -68,6 +68,7 @@ class Lab(Cast):
 
     @cached_property
     def engine(self) -> Engine:
+        """What runs the parts. It is the core's own, and may change between releases."""
         varies = (
             genes.tables_that_vary(self.parts, self.declared, self.genes, self.wiring.max_steps)
             if self.genes

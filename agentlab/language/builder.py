@@ -152,13 +152,11 @@ class Builder:
         left, right = self.cast(left, kind), self.cast(right, kind)
         if name in COMPARISONS:
             return self.compute(COMPARISONS[name], Kind.BOOL, left, right)
-        if name == "Mult" and right == 1 and isinstance(left, Register):
-            return left
-        if kind == Kind.INT:
-            if (name, right) in (("Add", 0), ("Mult", 1)) or (name, left) in (("Add", 0), ("Mult", 1)):
-                return left if isinstance(left, Register) else right
-            if name in ("FloorDiv", "Mod"):
-                self.check(self.binary("NotEq", right, 0), "a whole number is divided by zero")
+        for register, other in ((left, right), (right, left)):
+            if (name, other) in (("Add", 0), ("Mult", 1)):
+                return register
+        if kind == Kind.INT and name in ("FloorDiv", "Mod"):
+            self.check(self.binary("NotEq", right, 0), "a whole number is divided by zero")
         return self.compute("divide" if name == "Div" else _ARITHMETIC[name], kind, left, right)
 
     def product(self, left: Any, right: Any) -> Operand:

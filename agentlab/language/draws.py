@@ -63,8 +63,8 @@ def _sample(one: Callable[[], float], size: Any, parameters: Any = 0) -> Any:
     return values
 
 
-def _rounded_down(values: Any) -> Any:
-    return math.floor(values) if np.ndim(values) == 0 else np.floor(values).astype(int)
+def _whole(values: Any) -> Any:
+    return int(values) if np.ndim(values) == 0 else np.asarray(values).astype(int)
 
 
 @_keys(np.random.random, np.random.random_sample, random.random)
@@ -128,7 +128,7 @@ def _randint(low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> 
         low, high = 0, low
     count = np.subtract(high, low)
     assert np.all(count > 0), "a random whole number was asked for from an empty range"
-    return _rounded_down(low + np.floor(count * _sample(unit, size, count)))
+    return _whole(low) + _whole(count * _sample(unit, size, count))
 
 
 @_keys(random.randint)
@@ -144,7 +144,7 @@ def _randrange(start: int, stop: int | None = None, step: int = 1) -> Any:
 @_keys(np.random.binomial)
 def _binomial(n: Any, p: Any, size: Any = None) -> Any:
     assert np.ndim(n) == 0, "np.random.binomial takes one n here"
-    successes = 0 * _rounded_down(p if size is None else np.zeros(size))
+    successes = 0 * _whole(p if size is None else np.zeros(size))
     for _ in range(n):
         successes = successes + (_sample(unit, size, p) < p)
     return successes

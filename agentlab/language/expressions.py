@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from agentlab.language.arrays import is_array
-from agentlab.language.objects import Objects
+from agentlab.language.attributes import Attributes
 from agentlab.language.program import Kind, Unsupported
 from agentlab.language.values import (
     Clash,
@@ -30,7 +30,7 @@ def refuse(node: ast.AST) -> Unsupported:
     return Unsupported(f"it uses {_WORDS.get(type(node).__name__, f'the syntax {type(node).__name__}')}")
 
 
-class Expressions(Objects):
+class Expressions(Attributes):
     scope: Scope
 
     def assign(self, target: ast.expr, value: Any) -> None:

@@ -16,10 +16,8 @@ from agentlab.language.program import (
     Label,
     Loop,
     Operand,
-    Place,
     Register,
     Statement,
-    Store,
     Unsupported,
     kind_of,
 )
@@ -28,7 +26,6 @@ from agentlab.language.values import Clash, Maybe, Symbol, View, as_operand, is_
 UNSET = object()
 _RESULT = "result"
 _MOST_ATTEMPTS = 8
-_LONGEST_LIST = 256
 
 
 @dataclass
@@ -110,12 +107,7 @@ class Flow(ArrayBuilder):
         super().__init__()
         self.loop_depth = 0
         self.open_joins: list[Join] = []
-        self._named_lists: list[list[Any]] = []
-        self._room: dict[Buffer, float] = {}
         self._symbols: dict[Any, int] = {}
-        self.most_turns: float = 1  # how often the line being read can run in one call of the method
-        self.list_names: dict[int, Place] = {}  # where each list got its name
-        self.growing: set[Place] = set()  # the places whose lists are kept in buffers, as they differ between trials
         self.own_lists: dict[int, list[Any]] = {}  # those made on this very path, which may therefore be changed
 
     def meet(self, values: Sequence[Any], start: int, stable: int | None, varies: bool = False) -> Meeting:
@@ -266,46 +258,6 @@ class Flow(ArrayBuilder):
                 del join.paths[mark:]
 
         return undo
-
-    def own_list(self, items: Any) -> list[Any]:
-        """`items`, if it is a list that all trials change alike."""
-        left_with = (value for join in self.open_joins for path in join.paths for value in path[0].values())
-        if id(items) not in self.own_lists or any(value is items for value in left_with):
-            if id(items) in self.list_names:
-                self.growing.add(self.list_names[id(items)])
-            raise Unsupported("it changes a list or another object in a way that is not known in advance")
-        return self.own_lists[id(items)]
-
-    def named(self, value: Any) -> Any:
-        """What a variable holds when it is given `value`. A list of numbers may have to move to a buffer."""
-        if not (isinstance(value, list) and id(value) in self.own_lists and all(map(is_number, value))):
-            return value
-        self.list_names.setdefault(id(value), self.place)
-        self._named_lists.append(value)  # so that its id stays its own
-        if self.place not in self.growing or len(value) > _LONGEST_LIST:
-            return value
-        out, length = self.new((_LONGEST_LIST,), Kind.FLOAT), self.new((1,), Kind.INT)
-        for index, item in enumerate(value):
-            self.put(out, [index], item)
-        self.put(length, [0], len(value))
-        self._room[out.buffer] = _LONGEST_LIST - len(value)
-        return replace(out, shape=(len(value),), sequence=True, length=length.buffer)
-
-    def append(self, items: Any, item: Any) -> None:
-        if not isinstance(items, View):
-            self.own_list(items).append(item)
-            return
-        assert items.length
-        self._room[items.buffer] -= self.most_turns
-        if self._room[items.buffer] < 0:
-            raise Unsupported(f"a list might grow past {_LONGEST_LIST} items")
-        self.put(items, [length := self.load(items.length, 0)], item)
-        self.emit(Store(items.length, 0, self.binary("Add", length, 1), self.place))
-
-    def new_list(self, items: Any) -> list[Any]:
-        made = list(items)
-        self.own_lists[id(made)] = made
-        return made
 
     def _settles(
         self,

@@ -89,6 +89,10 @@ class Buffer:
     # The arrays that this one stands in for, where Python would have kept a second name for one of them.
     origins: frozenset["Buffer"] = field(default=frozenset(), repr=False)
 
+    @property
+    def rows(self) -> range:
+        return range(self.offset, self.offset + self.size)
+
     def overlaps(self, other: "Buffer") -> bool:
         if self.space != other.space or self.space == "local":
             return self is other

@@ -3,7 +3,8 @@
 import ast
 import inspect
 from collections.abc import Callable
-from functools import lru_cache
+from enum import IntEnum
+from functools import lru_cache, partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -13,14 +14,16 @@ from agentlab import ops
 from agentlab.language import draws, library
 from agentlab.language.adapted import not_keyed
 from agentlab.language.facts import Facts, Parts
-from agentlab.language.primitives import NEVER_FOLDED, PRIMITIVES
-from agentlab.language.program import Place, Statement, Unsupported
+from agentlab.language.primitives import PRIMITIVES
+from agentlab.language.program import Place, Register, Statement, Unsupported
 from agentlab.language.source import Definition, definition, is_users, packages_of
 from agentlab.language.statements import Statements
 from agentlab.language.values import Bound, Closure, PartValue, Scope, TickValue, is_known
 from agentlab.support.errors import UserError
 
 _DEEPEST_CALL = 24
+# These make a new array each time, so they are not worked out in advance.
+_NEVER_FOLDED = (np.zeros, np.empty)
 _OURS = (ops.__name__, draws.__name__, library.__name__)
 _PURE_BUILTINS = (abs, all, any, bool, dict, divmod, enumerate, float, frozenset, getattr, hasattr, int, isinstance)
 _PURE_BUILTINS += (len, list, max, min, ord, pow, reversed, round, set, sorted, str, sum, tuple, zip)  # type: ignore[assignment]
@@ -60,13 +63,21 @@ class Reader(Statements):
             outer = function.scope
             scope = Scope(function.node, outer.file, outer.outside, outer.cells, _assigned(function.node), outer)
             return self._inline(function.node, scope, function.defaults, arguments, keywords)
+        if isinstance(function, partial):
+            return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
+        if isinstance(function, type) and issubclass(function, IntEnum) and len(arguments) == 1:
+            number = self.whole(arguments[0])
+            self.check(
+                self.contains(number, [member.value for member in function]), f"{{}} is no {function.__name__}", number
+            )
+            return number if isinstance(number, Register) else self.fold(function, number)
         if not callable(function) or type(function).__hash__ is None:
             raise Unsupported("it calls something that is not a function")
         if draws.cannot_be_keyed(function, seeded=any(each is not None for each in (*arguments, *keywords.values()))):
             raise UserError(f"{self.place}: {not_keyed(function)}")
         function = draws.KEYED.get(function, getattr(function, "py_func", function))
         if (
-            function not in NEVER_FOLDED
+            function not in _NEVER_FOLDED
             and _is_pure(function)
             and "out" not in keywords
             and is_known((arguments, keywords))
@@ -164,7 +175,7 @@ def _is_pure(function: Callable[..., Any]) -> bool:
     if module.partition(".")[0] == "numpy":
         changes_its_argument = function.__name__ in ("copyto", "put", "putmask", "place", "fill_diagonal")
         return "random" not in module and not changes_its_argument and "load" not in function.__name__
-    return module == "math" or function in _PURE_BUILTINS
+    return module == "math" or hasattr(function, "cache_info") or function in _PURE_BUILTINS
 
 
 @lru_cache(1024)

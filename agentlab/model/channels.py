@@ -55,7 +55,7 @@ class Observation(Channel):
 
 @dataclass(frozen=True)
 class Measure(Channel):
-    """A result of the environment or an affect. Its value at the end of each test trial is reported.
+    """A result, which any part but a control may declare. Its value at the end of each test trial is reported.
 
     NaN means that it does not apply to that trial. A life's result is the mean over its trials, or with `total=True`
     their sum.

@@ -109,15 +109,16 @@ class Learner(Part):
     """Improves the weights. Its fields are its settings, and `start` returns the `Training` that does the work."""
 
     kind = "learner"
-    # What one step is called. Unless `length` is overridden, the field of that name plus "s" says how many there are.
     unit: ClassVar[str] = "generation"
-    # False for a learner that leaves the weights as they are, and so has no learning curve.
+    """What one step is called. Unless `length` is overridden, the field of that name plus "s" says how many there
+    are."""
     searches: ClassVar[bool] = True
-    # True for a learner that gives each of the `agents` weights of its own, and steps them in a `Cohort`. It cannot
-    # search for the settings that `evolve=` names.
+    """False for a learner that leaves the weights as they are, and so has no learning curve."""
     trains_each_agent: ClassVar[bool] = False
-    # What `scale_inputs` is, unless the config says.
+    """True for a learner that gives each of the `agents` weights of its own, and steps them in a `Cohort`. It cannot
+    search for the settings that `evolve=` names."""
     scales_inputs: ClassVar[bool] = False
+    """What `scale_inputs` is, unless the config says."""
 
     @property
     def length_key(self) -> str | None:

@@ -33,10 +33,11 @@ class Part(Settings):
 
     kind: ClassVar[str]
     option: ClassVar[str]
-    # Overrides of a small experiment in which `agentlab check` can try the part, if it needs one.
+    """The part's name in configs, as in `affect=NAME`."""
     example: ClassVar[Sequence[str]] = ()
-    # For a key that was added after a run folder was written: the value that gives that run's behaviour.
+    """Overrides of a small experiment in which `agentlab check` can try the part, if it needs one."""
     earlier_defaults: ClassVar[dict[str, Any]] = {}
+    """For a key that was added after a run folder was written: the value that gives that run's behaviour."""
 
     @classmethod
     def title(cls) -> str:
@@ -54,8 +55,8 @@ class Part(Settings):
 class LoopPart(Part):
     """What the environment, body, affects, controller and control have in common."""
 
-    # False has Python run the part without a notice, for one that is known to call other libraries.
     compiles: ClassVar[bool] = True
+    """False has Python run the part without a notice, for one that is known to call other libraries."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -157,8 +158,8 @@ class Affect(LoopPart):
     """Turns outcomes into `Feeling` channels, which can reach the controller and the reward."""
 
     kind = "affect"
-    # True for an affect that reads other affects' feelings, and so comes after them.
     derived: ClassVar[bool] = False
+    """True for an affect that reads other affects' feelings, and so comes after them."""
 
     to_input: bool | list[str] = Field(True, description="feelings the controller sees: all, none or a list")
     reward_weight: float | dict[str, float] = Field(0.0, description="of the feelings in the reward: all, or by name")
@@ -213,10 +214,10 @@ class Control(LoopPart):
     """Stands between the controller and the rest, so that an experiment can cut either link."""
 
     kind = "control"
-    # True to have an unscored trial of the same agent run before each trial. Only the control remembers it.
     rehearses: ClassVar[bool] = False
-    # True for the one control that cuts nothing. Reports compare the others with it.
+    """True to have an unscored trial of the same agent run before each trial. Only the control remembers it."""
     intact: ClassVar[bool] = False
+    """True for the one control that cuts nothing. Reports compare the others with it."""
 
     def witness(self, tick: Tick) -> None:
         """See each outcome. It is called after the affects' `appraise`."""

@@ -47,7 +47,8 @@ class Reproduction:
 
     name: str
     grids: Sequence[Sequence[str]]
-    quick: Sequence[str]  # overrides that reduce it to a few minutes
+    quick: Sequence[str]
+    """Overrides that reduce it to a few minutes."""
     claims: Callable[[Sequence[Group]], Sequence[Claim]]
 
 

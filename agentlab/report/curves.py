@@ -130,12 +130,17 @@ def lives(groups: Sequence[Group]) -> Section:
     if not names:
         return Section("Over a life")
     unit = " or ".join(dict.fromkeys("agent" if is_cohort(group.runs[0]) else "seed" for group in groups))
-    curves = {result_label(name): _life(name) for name in names}
+    curves = {result_label(name): _life(name) for name in names if name != "length" or _lengths_differ(groups)}
     chart = _chart("Results over a life", groups, curves, "trial of the life", _note(unit), first=1)
     rows = [row for group in groups for row in _age_rows(group, names)]
     note = f"Per trial, mean [95% interval] over {unit}s."
     table = Table("Results by age", ["condition", "from trial", "to trial", *names], rows, note, keys=3)
     return Section("Over a life", [chart, table])
+
+
+def _lengths_differ(groups: Sequence[Group]) -> bool:
+    lengths = [curves for group in groups if (curves := _life("length")(group)) is not None]
+    return min(map(np.min, lengths)) < max(map(np.max, lengths))
 
 
 def _age_rows(group: Group, names: Sequence[str]) -> list[list[object]]:

@@ -7,7 +7,18 @@ import pytest
 
 from probes import define, lab_of, outputs
 
+ABOVE = """
+import functools
+
+Side = IntEnum("Side", {"LEFT": 0, "RIGHT": 1})
+halve = functools.partial(np.multiply, 0.5)
+
+@functools.cache
+def table(size):
+    return np.fft.fft(np.arange(size)).real
+"""
 IDIOMS = [
+    "Side(int(v[0] > 0)).value + (Side(int(a) % 2) == Side.RIGHT) + halve(a) + table(3)[int(a) % 3]",
     "best = None\nfor i in range(3):\n    if best is None or v[i] > v[best]:\n        best = i\nbest",
     "best, bv = -1, -math.inf\nfor i, x in enumerate(v):\n    if x > bv:\n        best, bv = i, x\nbest",
     "e = np.exp((v - v.max()) / self.rate)\np = e / e.sum()\nnp.random.choice(len(p), p=p)",
@@ -66,7 +77,7 @@ def test_each_idiom_compiles_and_agrees_with_python(engine):
         body = textwrap.indent("\n".join([*lines, f"return {last}"]), "    ")
         methods.append(f"def idiom{number}(self, tick):\n{body}\n")
     calls = "\n".join(f"tick.out[{number}] = self.idiom{number}(tick)" for number in range(len(IDIOMS)))
-    define(calls, len(IDIOMS), fields="\n".join(methods))
+    define(calls, len(IDIOMS), ABOVE, "\n".join(methods))
     assert lab_of(engine).ways[0]["way"] == engine.replace("auto", "lanes"), lab_of(engine).slower_ways
     compiled, plain = (outputs(lab_of(each), 20).T for each in (engine, "python"))
     for idiom, ours, expected in zip(IDIOMS, compiled, plain, strict=True):

@@ -37,7 +37,7 @@ def kernel_for(
     most = (2 if cpu.is_x86 else 4) * cpu.register
     width = min(16 if side_by_side > 8 else 8, most) if "lanes" in plan.ways else 1
     clock = slots["passage"].offset, slots["step"].offset, slots["acted"].offset
-    geometry = Geometry(width, min(width, cpu.register), assembly.rows, clock, lesionable, slots["inputs"])
+    geometry = Geometry(width, min(width, cpu.register), assembly.rows, clock, lesionable, slots["inputs"], 0)
     if lights and geometry.register in PERMUTES and cpu.has(PERMUTES[geometry.register][0]):
         first = slots["inputs"].offset
         geometry = replace(geometry, lights=range(first, first + lights), level_row=geometry.rows)
@@ -46,6 +46,10 @@ def kernel_for(
             starts.append((matrix.offset, rows))
             rows += table_rows(geometry, matrix.shape[0])
         geometry = replace(geometry, rows=rows, lookup_rows=tuple(starts))
+    return _made(plan, geometry)
+
+
+def _made(plan: Plan, geometry: Geometry) -> "Kernel":
     if geometry not in plan.kernels:
         plan.kernels[geometry] = Kernel(plan, geometry)
     return plan.kernels[geometry]
@@ -65,6 +69,9 @@ class Kernel:
             return np.empty(0)
         memory = np.empty(self._local_bytes + 64, np.uint8)
         return memory[-memory.ctypes.data % 64 :]
+
+    def for_orders(self, orders: int) -> "Kernel":
+        return _made(self.plan, replace(self.geometry, orders=orders))
 
     def forget_weights(self, frames: Array) -> None:
         """Call it when the weights under some frames have changed."""
@@ -128,7 +135,7 @@ class Kernel:
         builder = ir.IRBuilder(function.append_basic_block())
         builder.branch(start := function.append_basic_block())
         builder.position_at_end(start)
-        memory = Memory(builder, geometry, {argument.name: argument for argument in function.args})
+        memory = Memory(builder, geometry, {argument.name: argument for argument in function.args}, self.plan.spans)
         Emitter(memory, self.plan.divergence if memory.in_lanes else None, self.plan.checks).emit(self.plan.program)
         if geometry.lights:  # for whoever reads the frame
             with counting(builder, INDEX(len(geometry.lights))) as place:

@@ -24,6 +24,7 @@ class Geometry:
     clock: tuple[int, int, int]  # the rows of the passage, the step and `acted`
     lesionable: tuple[range, ...]
     inputs: Slot
+    orders: int  # the driver's, if the kernel is made for those alone
     # The leading on/off inputs, which exist only as patterns of bits while the kernel runs.
     lights: range = range(0)
     level_row: int = 0  # their level; their patterns follow
@@ -48,7 +49,9 @@ class Geometry:
 
 
 class Memory:
-    def __init__(self, builder: Builder, geometry: Geometry, pointers: dict[str, Vector]) -> None:
+    def __init__(self, builder: Builder, geometry: Geometry, pointers: dict[str, Vector], spans: set[range]) -> None:
+        """`spans` are the rows of each of the frame's buffers."""
+        self._alias_tags = _alias_tags(builder.module, spans)
         self.builder, self.geometry, self.pointers = builder, geometry, pointers
         self.vector, self.in_lanes = geometry.element, geometry.width > 1
         # `version` is replaced whenever the mask may change, so an equal version needs no blending.
@@ -104,11 +107,16 @@ class Memory:
     def row(self, offset: int, index: Vector | None = None) -> Vector:
         return self.builder.load(self.row_address(offset, index), align=4)
 
-    def blended(self, value: Vector, address: Vector, version: object = None) -> None:
+    def blended(self, value: Vector, address: Vector, version: object = None, buffer: Buffer | None = None) -> None:
         """Stores the active lanes."""
         if self.in_lanes and self.version is not (version or self._everyone):
-            value = self.builder.select(self.mask, value, self.builder.load(address, align=4))
-        self.builder.store(value, address, align=4 if self.in_lanes else None)
+            value = self.builder.select(self.mask, value, self._tagged(self.builder.load(address, align=4), buffer))
+        self._tagged(self.builder.store(value, address, align=4 if self.in_lanes else None), buffer)
+
+    def _tagged(self, access: Any, buffer: Buffer | None) -> Any:
+        if buffer and buffer.space == "frame":
+            access.set_metadata("tbaa", self._alias_tags[buffer.rows])
+        return access
 
     def number(self, buffer: Buffer, index: Vector) -> Vector:
         """As it is stored: a row, or a single number."""
@@ -116,7 +124,9 @@ class Memory:
         if buffer.space == "settings":  # at the top, so that LLVM can work out what follows from it only once
             with builder.goto_entry_block():
                 return builder.load(self._address(buffer, INDEX(0)))
-        value = builder.load(self._address(buffer, index), align=4 if self.in_lanes else None)
+        if buffer.space == "orders" and buffer.offset == 0 and self.geometry.orders:
+            return DOUBLE(self.geometry.orders)
+        value = self._tagged(builder.load(self._address(buffer, index), align=4 if self.in_lanes else None), buffer)
         if not _within(buffer, lights):
             return value
         place = self._offset(buffer.offset - lights.start, index)
@@ -153,7 +163,7 @@ class Memory:
         if self._lesionable(buffer):
             clamp = builder.load(builder.gep(self.pointers["clamps"], [self._offset(buffer.offset, index)]))
             value = builder.select(builder.fcmp_ordered("==", clamp, clamp), self.as_row(clamp), value)
-        self.blended(value, self._address(buffer, index))
+        self.blended(value, self._address(buffer, index), buffer=buffer)
         if _within(buffer, geometry.lights):  # only the start of a trial stores over them, and leaves them dark
             self.blended(self.vector(None), self.row_address(geometry.level_row))
 
@@ -219,6 +229,19 @@ class Memory:
                 yield builder.zext(largest, INDEX), []
             with apart:
                 yield None, [builder.zext(builder.extract_element(whole, INT(lane)), INDEX) for lane in range(width)]
+
+
+def _alias_tags(module: ir.Module, spans: set[range]) -> dict[range, Any]:
+    """Tells LLVM that a store to a table, at whatever index, leaves the other channels as they are.
+
+    Two spans are apart or one holds the other, so they form a tree, as the types of its alias analysis do.
+    """
+    root, zero = module.add_metadata(["frame"]), INDEX(0)
+    nodes: dict[range, Any] = {}
+    for span in sorted(spans, key=lambda span: (-len(span), span.start)):
+        around = [node for other, node in nodes.items() if other.start <= span.start and span.stop <= other.stop]
+        nodes[span] = module.add_metadata([str(span), around[-1] if around else root, zero])
+    return {span: module.add_metadata([node, node, zero]) for span, node in nodes.items()}
 
 
 def _within(buffer: Buffer, rows: range) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.engine.streams import draw_bits, trial_key
-from agentlab.language.objects import complain_of_name
+from agentlab.language.attributes import complain_of_name
 from agentlab.language.program import Kind, Slot
 from agentlab.support.arrays import Array, Arrays
 
