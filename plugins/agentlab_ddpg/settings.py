@@ -36,7 +36,14 @@ class Ddpg(Learner):
 
     def check(self, lab: Evaluator) -> None:
         layers = lab.controller.layers()
-        if not layers or {name for layer in layers for name in layer[:2]} != lab.wiring.weights.keys():
+        trained = {name for layer in layers or () for name in layer[:2]}
+        left = {name: lab.wiring.owners[name] for name in lab.wiring.weights if name not in trained}
+        if others := [f"'{name}' of {owner}" for name, owner in left.items() if owner != lab.controller.title()]:
+            raise UserError(
+                f"learner=ddpg trains only the controller's weights, and cannot train {', '.join(others)}. "
+                "Use learner=es, or declare them as a Constant."
+            )
+        if not layers or left:
             raise UserError(
                 f"learner=ddpg cannot train {lab.controller.title()}: it replays single steps out of order, so its "
                 "actor must be a stack of layers with no memory. Use controller=ann (arch=ann), or learner=es."

@@ -231,6 +231,21 @@ def test_what_it_cannot_train_is_refused_with_the_reason(capsys):
     assert "GB" in refusal(capsys, *EXPLORATION, "agents=1", "learner.batch=65536", deep)
 
 
+@agentlab.register
+class Weighted(agentlab.Affect):
+    option = "_weighted"
+
+    def channels(self, wiring):
+        return [agentlab.Feeling("mood"), agentlab.Weights("gain", (2,))]
+
+    def appraise(self, tick):
+        tick.mood = 0.0
+
+
+def test_another_parts_weights_are_refused_by_name(capsys):
+    assert "'gain' of affect=_weighted" in refusal(capsys, *RAGGED, "affect=_weighted")
+
+
 def test_a_loss_that_is_not_finite_fails_the_run(capsys):
     assert "in episode 0" in refusal(capsys, *EXPLORATION, "learner.critic_rate=1e30", "hydra.run.dir=run")
     assert agentlab.Run("run").status == "failed"
