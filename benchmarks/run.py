@@ -19,6 +19,7 @@ TABLES = {
     "ppo-acrobot": "ppo.acrobot",
     "ppo-pendulum": "ppo.pendulum",
     "classifier": "exploration.training",
+    "python": "python_tasks.cores",
     "waiting": "waiting.waits",
     "growth": "waiting.growth",
     "lives": "lives.steps",

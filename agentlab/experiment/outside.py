@@ -21,7 +21,10 @@ class World:
     """All that an experiment's environment shows to the other parts, as one row of numbers.
 
     The row begins with the observations. `places` says where each channel, and each part of the outcome, lies in it.
+    A task that is taken out puts two such rows in its `info` under `KEY`: after its response, and after `present`.
     """
+
+    KEY = "agentlab_world"
 
     def __init__(self, cast: Cast) -> None:
         kinds = Observation, Signal, Measure
@@ -94,11 +97,14 @@ class Outside(Environment):
         for name, place, shape in self._fields:
             setattr(tick, name, row[place].reshape(shape))
 
-    reset = respond
+    def reset(self, tick: Tick) -> None:
+        self.respond(tick)
 
 
 class Presenting(Outside):
     """For an environment that has a `present`."""
 
     option = "outside_presenting"
-    present = Outside.respond
+
+    def present(self, tick: Tick) -> None:
+        self.respond(tick)

@@ -55,7 +55,7 @@ def unpack(content: bytes) -> Engine:
     engine, functions = pickle.loads(pickled)
     for function in (function for function in functions if not definition(function)):
         raise ImportError(f"the source of {function.__qualname__} has not come along, and its draws depend on it")
-    return engine  # type: ignore[no-any-return]
+    return engine
 
 
 def _hashed(content: bytes) -> bytes:
@@ -90,7 +90,7 @@ def _generator(index: int) -> Any:
     return _generators()[index]
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.Pickler):
     """`readable` are the functions that it has written out, and whose source this process has."""
 
     def __init__(self, file: io.BytesIO) -> None:

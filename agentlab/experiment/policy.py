@@ -73,8 +73,8 @@ class Policy:
             reward: What the task paid for the last action. An agent that feels or learns needs it.
             terminated: Whether that action ended the trial.
             truncated: Whether the trial was cut short after it.
-            info: As from Gymnasium. It may hold `correct`, `wrong`, `confidence` and any `Signal` by name. Otherwise a
-                positive reward counts as correct and a negative one as wrong.
+            info: As from Gymnasium. For a task of agentlab's, it may hold `correct`, `wrong`, `confidence` and any
+                `Signal` by name. Otherwise a positive reward counts as correct and a negative one as wrong.
         """
         if self._has_begun and not self._is_waiting:
             raise UserError("This trial has ended. Call policy.reset() before the next.")
@@ -129,19 +129,23 @@ class Policy:
     ) -> tuple[Array, Array]:
         """The world after its response or reset, and after it has presented the next step."""
         world, seen = self._world, self._numbers(observation)
-        if "world" in info:  # from a task of agentlab's that was taken out
-            between, presented = np.array(info["world"], float)
+        if World.KEY in info:  # from a task of agentlab's that was taken out
+            between, presented = np.array(info[World.KEY], float)
             if len(between) != world.size:
                 raise UserError("This info comes from a task with other channels than the one the agent was tested on.")
             own = slice(world.observed)
             np.copyto(between[own], seen, where=between[own] == presented[own])
             presented[own] = seen
+            for name, value in outcome.items():
+                between[world.places[name]] = value
             return between, presented
+        if hasattr(self._task, "numbers_of"):  # another library's task, whose `info` its tests did not read either
+            info = {}
         if self._has_begun and reward is None and self._needs_reward:
             raise UserError("This agent feels or learns. Give it the last step's reward: policy(observation, reward).")
         if missing := [each.name for each in world.channels if isinstance(each, Signal) and each.name not in info]:
             raise UserError(f"The agent's parts may read the signals {', '.join(missing)}. Give them in `info`.")
-        paid = float(info.get("task_reward", reward or 0.0)) if self._has_begun else 0.0
+        paid = float(reward or 0.0) if self._has_begun else 0.0
         told = {"correct": paid > 0, "wrong": paid < 0, "confidence": 1.0, **info, "reward": paid, **outcome}
         between = self._row.copy() if self._has_begun else np.zeros(world.size)
         for name in told.keys() & world.places.keys():

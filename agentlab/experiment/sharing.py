@@ -143,6 +143,9 @@ class _Job:
         if is_new:
             theirs = worker.live(self.engine, self._work, range(1))
             self.first_is_done.wait()
+            if not self.left:  # nothing is at stake now, and if the job was stopped there is nothing to compare
+                worker.unfit = b""
+                return
             if not np.array_equal(theirs, self._work.results[:1], equal_nan=True):
                 raise ValueError("its results differ from this process's")
         worker.proven, worker.unfit = parcel.digest, b""

@@ -48,7 +48,7 @@ class Worker:
 
     def live(self, engine: Engine, work: Work, blocks: range) -> Array:
         """The results of those blocks, with the engine that it has taken."""
-        return self._ask(_lightened(engine, portion(work, blocks)))  # type: ignore[no-any-return]
+        return self._ask(_lightened(engine, portion(work, blocks)))
 
     def _start(self) -> None:
         context, self._holds = get_context("loky"), b""
@@ -80,7 +80,7 @@ def _lightened(engine: Engine, work: Work) -> Work:
     )
     changes: Any = [list(map(_changes, engine.assembly.parts, own)) for own in parts]
     owners = Owners(weights, changes, inherited, constants if engine.assembly.options.tables_vary else None)  # type: ignore[arg-type]
-    return replace(work, owner_of=work.owner_of - first, owners=owners, settings=settings)
+    return replace(work, owner_of=work.owner_of - first, owners=owners, settings=np.asarray(settings))
 
 
 def _changes(part: Any, evolved: Any) -> dict[str, Any]:

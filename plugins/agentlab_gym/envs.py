@@ -129,11 +129,13 @@ class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
 
     def _told(self, step: Step) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         self._ended, space = step.terminated | step.truncated, self.single_observation_space
+        observations: Any
         if isinstance(space, gymnasium.spaces.Box):
             observations = step.inputs.astype(space.dtype).reshape(self.num_envs, *space.shape)
         else:
             each = list(map(self._outlet.observation, step.inputs))
-            observations = concatenate(space, each, create_empty_array(space, self.num_envs))
+            empty: Any = create_empty_array(space, self.num_envs)
+            observations = concatenate(space, each, empty)
         everywhere = np.ones(self.num_envs, bool)
         masks = {f"_{name}": values == values if values.ndim == 1 else everywhere for name, values in step.info.items()}
         return observations, step.reward, step.terminated, step.truncated, step.info | masks

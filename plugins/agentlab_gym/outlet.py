@@ -38,7 +38,7 @@ class Outlet:
                 "A Gymnasium task needs some of each, so choose another body."
             )
         self._task = environment.task if self._is_direct and isinstance(environment, Gym) else None
-        self._world = World(lab) if self._is_direct and not self._task else None
+        self._world = World(lab) if self._is_direct else None
         self._motors = list(wiring.of(Motor))
         self._choices = [each.choice and not stretched for each in self._motors]
         self._ranges = [(each.low, each.high) for each in wiring.of(Action)] if self._is_direct else None
@@ -130,7 +130,7 @@ class Outlet:
         between = self._world.read(cohort, responded=True) if self._world else None
         cohort.perceive()
         if self._world and between is not None:
-            info["world"] = np.stack([between, self._world.read(cohort, responded=False)], axis=1)
+            info[World.KEY] = np.stack([between, self._world.read(cohort, responded=False)], axis=1)
         inputs = cohort["tick.inputs"]
         if (ended := terminated | truncated).any():  # a trial often ends because something has crossed its bound
             inputs[ended] = inputs[ended].clip(self._low, self._high)

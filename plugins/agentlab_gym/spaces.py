@@ -46,7 +46,7 @@ def flattener(space: Any) -> Callable[[Any], Any]:
 def side_by_side(space: Any, actions: Any, count: int) -> Array:
     """The numbers of `count` actions that are batched as a vector environment takes them, as (action, number)."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+        keys: Any = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
         return np.concatenate([side_by_side(space[key], actions[key], count) for key in keys], axis=1)
     if np.size(actions) != count * math.prod(space.shape):
         raise UserError(

@@ -29,6 +29,7 @@ class Interpreter:
         self._clock = tuple(assembly.slots[name].offset for name in ("passage", "step", "acted"))
         self._adapters = [adapter(packages_of(type(part))) for part in assembly.parts]
         self._bits = np.random.PCG64(0)
+        self._callers: tuple[Any, Any] | None = None  # the caller's generators, once they have been displaced
         self._stepped: tuple[Work | None, Array | None, dict[tuple[int, int], Arrays]] = None, None, {}
 
     @cached_property
@@ -120,6 +121,7 @@ class Interpreter:
 
     def _seed_libraries(self, tick: PythonTick) -> None:
         """Code that is not the part's own draws from the global generators, so those are keyed too."""
+        self._callers = self._callers or (np.random.get_bit_generator(), random.getstate())  # type: ignore[attr-defined]
         seed = int.from_bytes(hashlib.blake2b(repr(tick._moment()).encode(), digest_size=16).digest())
         self._bits.state = {
             "bit_generator": "PCG64",
@@ -133,13 +135,14 @@ class Interpreter:
     @contextmanager
     def session(self) -> Iterator[None]:
         """Leaves the caller's own random generators as they were."""
-        bits, state = np.random.get_bit_generator(), random.getstate()  # type: ignore[attr-defined]
         try:
             with np.errstate(all="ignore"):
                 yield
         finally:
-            np.random.set_bit_generator(bits)  # type: ignore[attr-defined]
-            random.setstate(state)
+            if self._callers:
+                (bits, state), self._callers = self._callers, None
+                np.random.set_bit_generator(bits)  # type: ignore[attr-defined]
+                random.setstate(state)
 
 
 _PACKAGE = __file__.removesuffix("interpreter.py")[: -len("engine/python/")]
