@@ -6,7 +6,6 @@ defaults:
   - override /learner: cma
   - _self_
 
-lifetime: 100
 affect:
   pavlovian:
     weight: 0.3
@@ -15,8 +14,8 @@ evolve: [affect.pavlovian.weight, affect.pavlovian.kappa, affect.pavlovian.beta]
 learner:
   # A step that hurts costs as much as ten more steps.
   objective: {pain: -1.0, steps: -0.01}
-  generations: 30
-  population: 12
-  trials: 16
+  generations: 20
+  population: 10
+  trials: 8
 test:
-  trials: 300
+  trials: 100

@@ -1,14 +1,11 @@
 # @package _global_
-# Every other row and column of tiles, which is small enough for evolution.
+# A way along a painful field. It is small enough for evolution, and fear lessens the pain on it.
 environment:
   map: |
     ; small
-    ........S
-    .......xx
-    xxx....xx
-    xxx......
-    xxx..x...
-    xxx..x...
-    xxx....xx
-    xxx....xx
-    G........
+    xxxxxxxx
+    xxxxxxxx
+    xxxxxxxx
+    ........
+    ........
+    S......G

@@ -31,6 +31,7 @@ class NoLearner(Learner):
     option = "none"
     unit = "batch"
     searches = False
+    example = ("+experiment=conditioning", "agents=12", "learner.batch=2")
 
     batch: int | None = Field(
         None, ge=1, description="lives between reports of progress, which changes no result; null for a twentieth"

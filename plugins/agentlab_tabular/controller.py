@@ -9,6 +9,7 @@ from agentlab import Array, Controller, Declaration, Tick, Trait, Unit, UserErro
 from agentlab_tabular.states import Digit, find_digits, state_of, table_shape
 
 _NOT_FELT = -1
+_TINY = 1e-30  # so that a lesion of all the chances leaves a choice at random
 
 
 class QLearning(Controller):
@@ -73,7 +74,7 @@ class QLearning(Controller):
             landed = state if tick.step > 0 else int(tick.last_state)
             self._update(tick, tick.last_reward if self._teacher == _NOT_FELT else tick.felt[self._teacher], landed)
         tick.chances = self._chances(tick, self._preferences(tick, tick.q_values[state]))
-        action = np.random.choice(len(tick.chances), p=tick.chances)
+        action = np.random.choice(len(tick.chances), p=tick.chances + _TINY)
         tick.outputs[:] = 0
         tick.outputs[action] = 1
         tick.last_state, tick.last_action = state, action

@@ -8,11 +8,20 @@ from agentlab.runs import recording
 from agentlab.runs.groups import group_runs
 from agentlab.runs.recording import record
 from inside_task import corridor
+from support import run_in
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def trained(tmp_path_factory):
     return corridor(tmp_path_factory.mktemp("lives") / "run", "lifetime=4", "test.trials=12")
+
+
+@pytest.fixture(scope="module", params=["es", "none"])
+def run(request, trained):
+    if request.param == "es":
+        return trained
+    task = ("environment=corridor", "affect=alarm", "controller.hidden=8", "lifetime=4", "agents=12")
+    return run_in(trained.folder.with_name("lived"), *task, "learner=none", f"init={trained.folder}")
 
 
 def test_the_tables_of_trials_and_lives_are_the_test(run, monkeypatch):

@@ -108,7 +108,7 @@ def test_an_agent_that_cannot_feel_happiness_learns_nothing():
         return np.mean(results("+experiment=happiness", *overrides)["food"])
 
     assert food("lesion=[happiness]") == food("control=constant", "control.value=0") == food("controller.rate=0") < 40
-    assert food() > 250
+    assert food() > 250 > 40 > food("lesion=[chances]") > 0
 
 
 def test_the_happiness_study_gives_what_a_plain_loop_of_its_description_does(tmp_path):
