@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
@@ -21,7 +22,11 @@ import numpy as np
 from agentlab.discovery import sources
 from agentlab.discovery.registry import registry
 from agentlab.engine.engine import Engine
+from agentlab.engine.planning import Plan
 from agentlab.language.source import definition
+
+_GENERATORS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
+_plans = WeakKeyDictionary[Engine, bytes]()
 
 
 class Parcel:
@@ -33,19 +38,21 @@ class Parcel:
         own = {file: module for file, module in modules.items() if module.__name__.partition(".")[0] not in packages}
         imported = modules.keys() - own.keys()
         pickled, functions = _with_code(_bare(engine), list(own.values()))
+        if engine not in _plans:
+            _plans[engine] = pickle.dumps(_as_read(engine.plan))
         files = dict.fromkeys(function.__code__.co_filename for function in functions)
         texts = {file: linecache.getlines(file) for file in files}
         if "-c" in sys.orig_argv[:-1]:
             texts["<string>"] = sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True)
         versions = {file: _hashed(text) for file, text in sources.loaded.items() if file in imported}
         surroundings = Path.cwd(), sys.path, dict(os.environ), texts, versions
-        self.content = pickle.dumps((surroundings, pickled))
+        self.content = pickle.dumps((surroundings, pickled, _plans[engine]))
         self.digest = _hashed(self.content)
 
 
 def unpack(content: bytes) -> Engine:
     """The engine in a parcel that this process's parent made. This process takes on the parent's surroundings."""
-    (folder, sys.path[:], variables, texts, versions), pickled = pickle.loads(content)
+    (folder, sys.path[:], variables, texts, versions), pickled, plan = pickle.loads(content)
     os.chdir(folder)
     os.environ.update(variables)
     if edited := [file for file, version in versions.items() if _hashed(Path(file).read_bytes()) != version]:
@@ -53,6 +60,7 @@ def unpack(content: bytes) -> Engine:
     registry()  # for whatever plugin files do when they are loaded, such as registering a task with a library
     linecache.cache.update({file: (0, None, lines, file) for file, lines in texts.items()})
     engine, functions = pickle.loads(pickled)
+    engine.plan = pickle.loads(plan)
     for function in (function for function in functions if not definition(function)):
         raise ImportError(f"the source of {function.__qualname__} has not come along, and its draws depend on it")
     return engine
@@ -72,22 +80,23 @@ def _editable_modules() -> Iterator[tuple[str, ModuleType]]:
 
 
 def _bare(engine: Engine) -> Engine:
-    """Without machine code, and without what it takes to read the parts: their program goes along as it was read."""
     bare = copy.copy(engine)
-    for name in ("clamp_table", "interpreter", "kernel"):
+    for name in ("plan", "clamp_table", "interpreter", "kernel"):
         vars(bare).pop(name, None)
-    if engine.plan:
-        bare.plan = replace(engine.plan, facts=None, kernels={})  # type: ignore[arg-type]
-        vars(bare.plan)["digest"] = engine.plan.digest
     return bare
 
 
-def _generators() -> tuple[Any, Any]:
-    return random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
+def _as_read(plan: Plan | None) -> Plan | None:
+    """The program, without its machine code and without what it takes to read the parts again."""
+    if plan is None:
+        return None
+    bare = replace(plan, facts=None, kernels={})  # type: ignore[arg-type]
+    vars(bare)["digest"] = plan.digest
+    return bare
 
 
 def _generator(index: int) -> Any:
-    return _generators()[index]
+    return _GENERATORS[index]
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -101,7 +110,7 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, CodeType):  # cloudpickle would drop the name of its file, by which its source is found
             return marshal.loads, (marshal.dumps(value, 2),)
         # `from random import gauss` must stay a draw from the global generator, not become one from a copy.
-        for index, generator in enumerate(_generators()):
+        for index, generator in enumerate(_GENERATORS):
             if value is generator:
                 return _generator, (index,)
         reduced = super().reducer_override(value)

@@ -132,7 +132,10 @@ class Policy:
         if World.KEY in info:  # from a task of agentlab's that was taken out
             between, presented = np.array(info[World.KEY], float)
             if len(between) != world.size:
-                raise UserError("This info comes from a task with other channels than the one the agent was tested on.")
+                raise UserError(
+                    "This task does not show the channels that the agent was tested on. A policy has its own body, "
+                    "so take the same environment out with body=direct."
+                )
             own = slice(world.observed)
             np.copyto(between[own], seen, where=between[own] == presented[own])
             presented[own] = seen

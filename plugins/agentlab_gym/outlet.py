@@ -29,7 +29,7 @@ class Outlet:
     """
 
     def __init__(self, lab: Lab, stretched: bool = False) -> None:
-        self._is_direct = lab.body.option == "direct" and not stretched
+        self._stretched, self._is_direct = stretched, lab.body.option == "direct" and not stretched
         self.lab = lab = lab.changed(body=lab.config["body"] | {"rescale": False}) if self._is_direct else lab
         wiring, environment = lab.wiring, lab.environment
         if not (wiring.inputs and wiring.outputs):
@@ -131,6 +131,8 @@ class Outlet:
         cohort.perceive()
         if self._world and between is not None:
             info[World.KEY] = np.stack([between, self._world.read(cohort, responded=False)], axis=1)
+        elif not self._stretched:  # tells a policy that these are no observations for it
+            info[World.KEY] = np.zeros((len(restart), 2, 0))
         inputs = cohort["tick.inputs"]
         if (ended := terminated | truncated).any():  # a trial often ends because something has crossed its bound
             inputs[ended] = inputs[ended].clip(self._low, self._high)

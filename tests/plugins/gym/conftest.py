@@ -1,7 +1,7 @@
 import pytest
-from burrow import Burrow, Dread
 
 from agentlab.discovery.registry import registry
+from burrow import Burrow, Dread
 
 
 @pytest.fixture(autouse=True)

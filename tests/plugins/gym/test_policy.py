@@ -88,3 +88,5 @@ def test_it_refuses_to_go_on_without_what_it_needs():
     lab = agentlab.compose("environment=burrow", "engine=python")
     with pytest.raises(UserError, match="hawk"):
         Policy(lab, random_weights(lab))(seen)
+    with pytest.raises(UserError, match="body=direct"):
+        Policy(lab, random_weights(lab))(seen, info=make_env("+experiment=fear").reset()[1])
