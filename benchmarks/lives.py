@@ -4,10 +4,10 @@ from functools import partial
 
 import numba
 import numpy as np
-from timing import command, fastest
 
 import agentlab
 from agentlab import Table
+from timing import command, fastest
 
 HAPPY_LIVES, AFRAID_LIVES, WEIGHT = 400, 6, 0.5
 

@@ -64,6 +64,9 @@ class Display(Watcher):
     def concluded(self, caveats: list[str]) -> None:
         """They are printed under the results."""
 
+    def announce(self, text: str) -> None:
+        complain(text, "yellow")
+
     def warn(self, text: str) -> None:
         complain(text, "yellow")
 

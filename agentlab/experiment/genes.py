@@ -75,10 +75,11 @@ def expressed(parts: Sequence[LoopPart], genes: Sequence[Gene], values: Sequence
     changes: dict[int, dict[str, float]] = {}
     for gene, value in zip(genes, values, strict=True):
         changes.setdefault(gene.part, {})[gene.field] = value
-    return [_with(part, changes[index]) if index in changes else part for index, part in enumerate(parts)]
+    return [with_settings(part, changes[index]) if index in changes else part for index, part in enumerate(parts)]
 
 
-def _with(part: LoopPart, changes: dict[str, float]) -> LoopPart:
+def with_settings(part: LoopPart, changes: dict[str, float]) -> LoopPart:
+    """A copy of the part with some float settings changed."""
     changed = part.model_copy(update=changes)
     for name in vars(changed).keys() - type(part).model_fields.keys():  # what cached properties made of the old values
         del vars(changed)[name]

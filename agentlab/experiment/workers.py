@@ -11,7 +11,7 @@ from joblib.externals.loky.backend import get_context
 
 from agentlab.engine.engine import Engine
 from agentlab.engine.work import Owners, Work
-from agentlab.experiment.genes import _with
+from agentlab.experiment.genes import with_settings
 from agentlab.experiment.parcel import Parcel, unpack
 from agentlab.experiment.portions import live_through, portion
 from agentlab.support.arrays import Array
@@ -92,7 +92,8 @@ def _restored(engine: Engine, work: Work) -> Work:
     assembly = engine.assembly
     changes: Any = work.owners.parts
     parts = [
-        [_with(part, own) if own else part for part, own in zip(assembly.parts, row, strict=True)] for row in changes
+        [with_settings(part, own) if own else part for part, own in zip(assembly.parts, row, strict=True)]
+        for row in changes
     ]
     constants = work.owners.constants if assembly.options.tables_vary else assembly.constants[None]
     return replace(work, owners=work.owners._replace(parts=parts, constants=constants), results=np.array(work.results))

@@ -15,6 +15,7 @@ from agentlab.support.tables import Table
 
 # A group's curves as (seed or agent, point), or None if it has none.
 Curves = Callable[[Group], Array | None]
+_MOST_THIN_LINES = 40  # in one panel
 _MOST_PANELS = 12
 _AGE_BLOCKS = 10
 
@@ -36,9 +37,10 @@ def _chart(
     columns = len(curves) if len(curves) in (2, 3) else 2 if len(shown) == 4 else 3
     figure, axes = panels(len(shown), columns, size=(3.6, 2.7))
     for axis, (facet, lines, name) in zip(axes, shown, strict=True):
-        for label, group in lines.items():
-            if (values := curves[name](group)) is not None:
-                plot_band(axis, values, first=first, each=True, label=label, **line_style(labels.index(label)))
+        found = {label: values for label, group in lines.items() if (values := curves[name](group)) is not None}
+        each = sum(map(len, found.values())) <= _MOST_THIN_LINES
+        for label, values in found.items():
+            plot_band(axis, values, first=first, each=each, label=label, **line_style(labels.index(label)))
         axis.set(title=wrap(facet), xlabel=xlabel, ylabel=wrap(name, 28))
         axis.locator_params("x", integer=True)
     for index, axis in enumerate(axes[len(curves) :]):
@@ -130,7 +132,9 @@ def lives(groups: Sequence[Group]) -> Section:
     if not names:
         return Section("Over a life")
     unit = " or ".join(dict.fromkeys("agent" if is_cohort(group.runs[0]) else "seed" for group in groups))
-    curves = {result_label(name): _life(name) for name in names if name != "length" or _lengths_differ(groups)}
+    curves = {
+        result_label(name): _life(name) for name in [name for name in names if _varies(name, groups)] or names[:1]
+    }
     chart = _chart("Results over a life", groups, curves, "trial of the life", _note(unit), first=1)
     rows = [row for group in groups for row in _age_rows(group, names)]
     note = f"Per trial, mean [95% interval] over {unit}s."
@@ -138,9 +142,9 @@ def lives(groups: Sequence[Group]) -> Section:
     return Section("Over a life", [chart, table])
 
 
-def _lengths_differ(groups: Sequence[Group]) -> bool:
-    lengths = [curves for group in groups if (curves := _life("length")(group)) is not None]
-    return min(map(np.min, lengths)) < max(map(np.max, lengths))
+def _varies(name: str, groups: Sequence[Group]) -> bool:
+    found = [curves[~np.isnan(curves)] for group in groups if (curves := _life(name)(group)) is not None]
+    return len({float(end(values)) for values in found if values.size for end in (np.min, np.max)}) > 1
 
 
 def _age_rows(group: Group, names: Sequence[str]) -> list[list[object]]:

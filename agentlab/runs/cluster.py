@@ -11,8 +11,9 @@ import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from agentlab.runs.folder import Run
-from agentlab.runs.worker import Worker, deaf_children
+from agentlab.runs.worker import Worker
 from agentlab.support.errors import UserError
+from agentlab.support.processes import deaf_children
 
 # The settings that submitit takes under the same name for every kind of cluster.
 _COMMON = ("timeout_min", "cpus_per_task", "gpus_per_node", "tasks_per_node", "mem_gb", "nodes", "name")

@@ -118,7 +118,7 @@ class Job:
         initial = None if saved else starting_weights(lab, record)
         lab.prepare()  # compile now, so that the rate shown is the training's own
         for line in lab.slower_ways:
-            self.watcher.warn(line)
+            self.watcher.announce(line)
         if not self.run.kept and (kept := lab.keep()):
             write_arrays(self.folder / KEPT, kept)
             if self._durable:

@@ -1,16 +1,15 @@
 """Processes on this machine that take one job after another."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from agentlab.runs.worker import Worker, deaf_children, follow
+from agentlab.runs.worker import Worker, follow
+from agentlab.support.processes import deaf_children
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -56,7 +55,5 @@ class Pool:
                 future.result()
 
     def _start(self) -> Any:
-        if sys.platform != "win32":  # loky would start it with the first worker, and that undoes `deaf_children`
-            resource_tracker.ensure_running()
         limits = {name: os.environ.get(name, str(self._worker.cores)) for name in _THREAD_LIMITS}
         return ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),), env=limits)

@@ -1,6 +1,7 @@
 """Who is told how a run is going."""
 
 import json
+import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from agentlab.support.notices import Advance
 _PROGRESS = ".hydra/progress.json"
 _NOTE_SECONDS = 0.5
 TESTING = "Testing"
+_announced: set[str] = set()
 
 
 class Watcher:
@@ -46,6 +48,12 @@ class Watcher:
         """The run has finished, with these things to know about its results."""
         for caveat in caveats:
             self.warn(caveat)
+
+    def announce(self, text: str) -> None:
+        """A part runs in a slower way. A process says so once, however many jobs it does."""
+        if text not in _announced:
+            _announced.add(text)
+            print(text, file=sys.stderr)
 
     def warn(self, text: str) -> None:
         """Something is amiss, but the work goes on."""

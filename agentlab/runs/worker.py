@@ -2,24 +2,21 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from agentlab.runs.job import describe, execute
 from agentlab.runs.signals import Interrupted, handling
 from agentlab.runs.watcher import JobWatcher
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
+from agentlab.support.processes import wait_for_end
 
 ERROR_LOG = "error.log"
 _SECONDS_TO_SAVE = 20
@@ -77,21 +74,6 @@ def log_error(folder: Path, text: str) -> None:
         write_text(folder / ERROR_LOG, text)
 
 
-@contextmanager
-def deaf_children() -> Iterator[None]:
-    """Processes started in the block never get Ctrl-C, which would kill one that is still loading.
-
-    They stop by the stop file instead. Windows has no signal masks, and there they ignore it once they have loaded.
-    """
-    masks = sys.platform != "win32"
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT}) if masks else set()
-    try:
-        yield
-    finally:
-        if masks:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 class _Terminated(Interrupted):
     pass
 
@@ -110,10 +92,7 @@ def follow(parent: int) -> None:
     """Have this process save its job and end when the process `parent` is gone."""
 
     def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
+        wait_for_end(parent)
         signal.raise_signal(signal.SIGTERM)
         time.sleep(_SECONDS_TO_SAVE)
         os._exit(1)
