@@ -27,6 +27,9 @@ def alternatives(annotation: Any) -> list[Any]:
 def as_path(typed: str | Path) -> Path:
     """A path in which `~` is the home folder. A name that only begins with `~` stays a name."""
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib raises for such a name)
+    first = Path(typed).parts[0] if str(typed).startswith("~") else "~"
+    if first != "~" and not os.path.isdir(os.path.expanduser(first)):  # noqa: PTH111, PTH112
+        path = Path(typed)  # Windows makes up a home folder for any name
     return path.absolute() if str(path).startswith("~") else path
 
 
