@@ -123,6 +123,7 @@ class Updater:
         }
         return {name: value.cpu().numpy() for name, value in numbers.items()}
 
+    @torch.no_grad()  # torch 2.9 gives an unused block zeros that themselves require a gradient
     def _descend(self, vector: Tensor, gradient: Tensor, adam: Tensor, rate: float, count: int) -> None:
         """A step of Adam. torch.optim would take longer to import than a small task takes to learn."""
         gradient *= (self.settings.gradient_limit / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_(max=1)
