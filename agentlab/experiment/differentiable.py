@@ -22,13 +22,17 @@ _ACTIVATIONS = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh", "identity
 _CHECKED_TRIALS, _CHECKED_STEPS, _TOLERANCE = 3, 12, 1e-3
 
 
+def _close(found: Array, wanted: Array) -> bool:
+    return np.allclose(found, wanted, _TOLERANCE, _TOLERANCE)
+
+
 class _TorchTick:
     """What `act_in_torch` gets. A name is fetched when it is first read, and lesions hold whatever is assigned."""
 
     def __init__(self, known: Tensors, fetch: Callable[[str], "Tensor"], hold: Callable[..., "Tensor"]) -> None:
         vars(self).update(known, _fetch=fetch, _hold=hold)
 
-    def __getattr__(self, name: str) -> "Tensor":
+    def __getattr__(self, name: str) -> Any:
         setattr(self, name, self._fetch(name))
         return vars(self)[name]
 
@@ -120,7 +124,7 @@ class Differentiable:
             batch.act()
             for name, values in ({"tick.outputs": outputs} | memory).items():
                 found, wanted = values.cpu().numpy(), batch[name]
-                if found.shape != wanted.shape or not np.allclose(found[running], wanted[running], *[_TOLERANCE] * 2):
+                if found.shape != wanted.shape or not _close(found[running], wanted[running]):
                     raise self._disagreement(name)
             batch.respond()
         batch.close()

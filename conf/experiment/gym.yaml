@@ -16,7 +16,8 @@ learner:
   noise_sigma: 0.15
   noise_dt: 1.0
   actor_rate: 0.0003
-  gamma: 0.98
   tau: 0.02
+  # For DDPG and PPO.
+  gamma: 0.98
 test:
   trials: 100

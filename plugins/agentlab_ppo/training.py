@@ -77,7 +77,7 @@ class PpoTraining(Training):
             mean, scale = absorb(self.input_moments[agent], np.concatenate(rollout.inputs[:-1]))
             blocks = lab.wiring.split(row)
             blocks["input_shift"][:], blocks["input_log_scale"][:] = mean, np.log(scale)
-        rate = self.settings.rate * (1 - (1 - self.settings.final_rate_share) * lab.progress(index))
+        rate = self.settings.rate * (1 - self.settings.anneal * lab.progress(index))
         return self.updater.update(row, self.own[agent], rollout, rate, lab.rng("ppo", "order", agent, index))
 
     def _note_returns(self, agent: int) -> None:

@@ -101,7 +101,7 @@ class Updater:
         """Change `row` and `own` in place. Returns the numbers by which to judge the update."""
         vector, weights = self.parameters(row, own)
         steps, adam, blocks = self.steps(weights, own, rollout), self._tensor(own["adam"]), list(weights.values())
-        runs, last_pass = self.runs(), []
+        runs = self.runs()
         for _ in range(self.settings.epochs):
             last_pass = []
             for chosen in np.array_split(
