@@ -24,7 +24,7 @@ class Cma(Evolution):
     covariance: Literal["auto", "full", "diagonal"] = Field("auto", description="auto is full up to 300 weights")
 
     def is_full(self, lab: Evaluator) -> bool:
-        """Whether the covariance is a full matrix. For one weight the two are the same, and the library has only that."""
+        """Whether the covariance is a full matrix. The library has no diagonal one for a single weight."""
         most = _MOST_WEIGHTS_FOR_FULL if self.covariance == "auto" else 1
         return self.covariance == "full" or lab.wiring.weight_count <= most
 

@@ -31,7 +31,7 @@ class NoLearner(Learner):
     option = "none"
     unit = "batch"
     searches = False
-    example = ("+experiment=conditioning", "agents=12", "learner.batch=2")
+    example = ("environment=grid", "controller=tabular", "agents=12", "learner.batch=2")
 
     batch: int | None = Field(
         None, ge=1, description="lives between reports of progress, which changes no result; null for a twentieth"
@@ -50,6 +50,8 @@ class NoLearner(Learner):
         return -(-lab.agents // self.batch_size(lab))
 
     def check(self, lab: Evaluator) -> None:
+        if lab.evolved(lab.origin):
+            raise UserError("learner=none evolves nothing. Choose a learner such as learner=cma, or leave evolve out.")
         if cast(Lab, lab).settings.init is not None:
             return
         if unset := [name for name, block in lab.wiring.split(lab.origin).items() if np.isnan(block).any()]:

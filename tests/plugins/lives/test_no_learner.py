@@ -49,6 +49,11 @@ def test_many_agents_share_a_bounded_number_of_curves(tmp_path, monkeypatch):
     assert np.array_equal(shared["steps"], each["steps"])
 
 
+def test_it_does_not_pretend_to_evolve():
+    with pytest.raises(UserError, match="evolves nothing"):
+        agentlab.compose(*LIVES, "evolve=[controller.rate]")
+
+
 def test_weights_must_come_from_init(tmp_path):
     trained = corridor(tmp_path / "trained", "test.trials=20")
     task = ("environment=corridor", "affect=alarm", "controller.hidden=8", "learner=none", "agents=20")
