@@ -26,7 +26,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [.]
+          paths: [., plugins]
           options:
             heading_level: 3
             show_root_heading: true
