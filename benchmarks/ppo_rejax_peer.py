@@ -12,14 +12,13 @@ def steps_per_second(settings, steps):
         env="CartPole-v1",
         total_timesteps=steps,
         eval_freq=steps,
-        eval_callback=lambda *_: (),
         skip_initial_evaluation=True,
         num_envs=settings.lanes,
         num_steps=settings.horizon,
         num_epochs=settings.epochs,
         num_minibatches=settings.minibatches,
         normalize_observations=True,
-    )
+    ).replace(eval_callback=lambda *_: ())
     key, began = jax.random.PRNGKey(0), time.perf_counter()
     train = jax.jit(algorithm.train).lower(key).compile()
     compiled = time.perf_counter()
