@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from agentlab import Array, Lab, Weights, count_weights, split_weights
+from agentlab import Array, Lab, Unit, Weights, count_weights, split_weights
 from agentlab_ppo.rollouts import continuous_places
 from agentlab_ppo.settings import Ppo
 
@@ -31,11 +31,20 @@ def own_layout(settings: Ppo, lab: Lab, critic_inputs: int) -> list[Weights]:
 def first_row(lab: Lab, agent: int) -> Array:
     """A new agent's weights: random matrices that keep the size of what passes through them, and zeros elsewhere."""
     row, rng, wiring = np.zeros(lab.wiring.weight_count, np.float32), lab.rng("ppo", "actor", agent), lab.wiring
-    layers = lab.controller.layers()
+    layers, logistic = (
+        lab.controller.layers(),
+        {unit.rows for unit in wiring.of(Unit) if (unit.low, unit.high) == (0, 1)},
+    )
     for name, block in wiring.split(row).items():
-        if block.ndim == 2:
-            is_last = name == layers[-1].weights if layers else len(block) == len(wiring.outputs)
-            block[:] = _orthogonal(rng, block.shape) * (_OUTPUT_GAIN if is_last else 1)
+        if block.ndim != 2:
+            continue
+        block[:] = _orthogonal(rng, block.shape)
+        if name == layers[-1].weights if layers else len(block) == len(wiring.outputs):
+            block *= _OUTPUT_GAIN
+        elif len(block) in logistic:
+            # Such units have a quarter of tanh's slope, at which a memory would fade at once, and they rest at a half.
+            from_their_like = block.shape[1] in logistic and block.shape[1] != len(wiring.inputs)
+            block[:] = 4 * (block - block.mean(1, keepdims=True)) if from_their_like else 2 * block
     return row
 
 

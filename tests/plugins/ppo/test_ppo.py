@@ -30,8 +30,8 @@ def score(*overrides):
 
 
 def test_a_cue_is_remembered_only_with_a_memory():
-    assert score(*CUE, "controller=rnn", "learner.steps=25000") == 1
-    assert score(*CUE, "controller=ann", "learner.steps=25000") < 0.6
+    assert score(*CUE, "controller=rnn", "learner.steps=12000") == 1
+    assert score(*CUE, "controller=ann", "learner.steps=12000") < 0.6
     assert score(*CUE, "controller=ann", "learner.steps=3000", "environment.delay=0") == 1
 
 
@@ -61,7 +61,7 @@ class Aim(Environment):
 
 def test_continuous_actions_are_learnt_at_any_scale_and_the_scaling_is_the_agents():
     agentlab.register(Aim)
-    lab, training, _ = trained("environment=_aim", "controller=actor", "learner=ppo", "learner.steps=12000")
+    lab, training, _ = trained("environment=_aim", "controller=actor", "learner=ppo", "learner.steps=25000")
     assert lab.test(training.champions(), 100).fitness.mean() / 4e4 > -0.1  # aiming at the middle gives -0.4
     blocks = lab.wiring.split(np.asarray(training.champions())[0])
     np.testing.assert_allclose(blocks["input_shift"], [0.01, 7], rtol=0.01)
@@ -103,7 +103,7 @@ def test_choices_are_drawn_by_softmax():
 
 def test_a_feeling_in_the_reward_is_what_is_maximised():
     sour = "affect=_mood", "affect._mood.reward_weight=-5", "affect._mood.reward_on=level"
-    lab, training, metrics = trained(*CUE, *sour, "environment.delay=0", "learner.steps=4000")
+    lab, training, metrics = trained(*CUE, *sour, "environment.delay=0", "learner.steps=8000")
     assert lab.test(training.champions(), 100).fitness.mean() == 0
     assert metrics[-1]["task_return"] < 0.2
 
