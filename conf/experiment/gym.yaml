@@ -12,6 +12,9 @@ learner:
   trials: 2
   final_sigma_share: 1.0
   final_rate_share: 0.5
+  # In so few generations, CartPole is learnt sooner when the worst trials count for more.
+  worst_share: 0.33
+  final_worst_share: 0.6
   # For control, DDPG needs quicker noise than the exploration study's, and a critic that keeps ahead of the actor.
   noise_sigma: 0.15
   noise_dt: 1.0
