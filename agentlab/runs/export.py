@@ -132,7 +132,9 @@ def _sources(lab: Lab, champion: Array, seen: Arrays) -> tuple[list[str], Array]
 
     # The bounds tell the units of what the world has kept at 0 throughout.
     bounds = np.array([[max(-each.low, each.high) for each in both] for both in (senses, observations)], float)
-    ratios = np.divide(bounds[0], bounds[1], out=np.ones(len(senses)), where=((bounds > 0) & np.isfinite(bounds)).all(0))
+    ratios = np.divide(
+        bounds[0], bounds[1], out=np.ones(len(senses)), where=((bounds > 0) & np.isfinite(bounds)).all(0)
+    )
     own = np.repeat(ratios, [each.rows for each in senses])
     np.divide((sensed * shown).sum(0), (shown**2).sum(0), out=own, where=intact & shown.any(0))
     if not own.all() or not np.allclose(sensed[:, intact], (own * shown)[:, intact]):
