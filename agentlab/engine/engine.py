@@ -108,7 +108,9 @@ class Engine:
         `frames` has a frame for each block, or one to use again and again. Threads that share a `cursor` share out
         the blocks.
         """
-        bound = self.kernel and self.kernel.bind(work, frames, self.clamp_table, cursor)
+        import os
+        kernel = self.kernel.for_orders(127) if self.kernel and cursor is not None and os.environ.get('SPEC') else self.kernel
+        bound = kernel and kernel.bind(work, frames, self.clamp_table, cursor)
         if self.uses_python:
             return partial(self._with_python, work, frames, bound)
         return lambda orders, lived: bound.run((orders, lived.start, lived.stop))

@@ -197,7 +197,7 @@ class ArrayBuilder(Builder):
 
     def checked_index(self, index: Any, size: Operand) -> Operand:
         given = self.whole(index)
-        index = self.select(self.binary("Lt", given, 0), self.binary("Add", given, size), given)
+        index = self.select(self.binary("Lt", given, 0), self.binary("Add", given, size), given, rarely=True)
         inside = self.binary("BitAnd", self.binary("GtE", index, 0), self.binary("Lt", index, size))
         self.check(inside, "the index {} is out of range" + f" for a size of {size}" * isinstance(size, int), given)
         return 0 if inside is False else index

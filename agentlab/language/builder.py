@@ -54,10 +54,10 @@ class Builder:
         finally:
             self.body, self.ended = outer, ended
 
-    def compute(self, operation: str, kind: Kind, *operands: Operand) -> Register:
+    def compute(self, operation: str, kind: Kind, *operands: Operand, rarely: bool = False) -> Register:
         mixed = kind != Kind.BOOL and any(isinstance(each, Register) and each.mixed for each in operands)
         out = self.register(kind, mixed)
-        self.emit(Compute(out, operation, operands, self.place))
+        self.emit(Compute(out, operation, operands, self.place, rarely))
         return out
 
     def load(self, buffer: Buffer, index: Operand) -> Register:
@@ -112,12 +112,13 @@ class Builder:
         self.check(self.binary("Eq", out, value), "{} is used as an index or a count, but is not whole", value)
         return out
 
-    def select(self, condition: Any, if_true: Any, if_false: Any) -> Operand:
+    def select(self, condition: Any, if_true: Any, if_false: Any, rarely: bool = False) -> Operand:
         condition, if_true, if_false = self.cast(condition, Kind.BOOL), self.number(if_true), self.number(if_false)
         kinds = {kind_of(if_true), kind_of(if_false)}
         if not isinstance(condition, Register):
             return self.cast(if_true if condition else if_false, max(kinds))
-        out = self.compute("select", max(kinds), condition, *(self.cast(x, max(kinds)) for x in (if_true, if_false)))
+        sides = (self.cast(side, max(kinds)) for side in (if_true, if_false))
+        out = self.compute("select", max(kinds), condition, *sides, rarely=rarely)
         out.mixed |= len(kinds) > 1 and Kind.INT in kinds
         return out
 

@@ -113,6 +113,7 @@ class Compute:
     operation: str
     operands: tuple[Operand, ...]
     place: Place = field(repr=False)
+    rarely: bool = False  # for a select: its condition hardly ever holds
 
 
 @dataclass(eq=False, slots=True)

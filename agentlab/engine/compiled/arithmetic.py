@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from llvmlite import ir
 
@@ -86,7 +87,8 @@ def _extreme(symbol: str) -> Callable[..., Vector]:
     def emit(builder: Builder, first: Vector, second: Vector) -> Vector:
         """NaN if either is."""
         picked = builder.select(builder.fcmp_ordered(symbol, second, first), second, first)
-        return builder.select(builder.fcmp_unordered("uno", second, second), second, picked)
+        select = partial(vectors.select_rarely, builder) if first.type == DOUBLE else builder.select
+        return select(builder.fcmp_unordered("uno", second, second), second, picked)
 
     return emit
 

@@ -22,6 +22,7 @@ from agentlab.language.program import Kind, Label, Operand, Register, Statement,
 FAILED_CHECK, FAILED_IN_PYTHON = 1, 2
 # A side of a branch with no more statements than this costs less to run than to test for.
 _MOST_RUN_UNTESTED = 10
+_FREE = program.Exit | program.Group | program.Block | program.Branch | program.Allocate | program.Check
 
 
 @dataclass
@@ -31,6 +32,8 @@ class _Open:
     end: Any
     arrived: Vector | None  # the lanes that have reached it, if they can do so at different times
     versions: set[object] = field(default_factory=set)
+    loops: int = 0  # how many loops are open around it
+    side: Vector | None = None  # the condition of the side that is being emitted
 
 
 class Emitter:
@@ -42,6 +45,8 @@ class Emitter:
         self._open: dict[Label, _Open] = {}
         self._when_none_left: list[Any] = []
         self._stream: Stream | None = None
+        self._loops = 0
+        self._sides: list[_Open | None] = []  # the constructs around the statement, with None for a loop
 
     def emit(self, body: list[Statement]) -> None:
         for statement in body:
@@ -72,15 +77,13 @@ class Emitter:
             else self.memory.as_row(value)
         )
 
-    def _move(self, registers: Sequence[Register], operands: Sequence[Operand], blend: bool = False) -> None:
+    def _move(self, registers: Sequence[Register], operands: Sequence[Operand], where: Vector = None) -> None:
         values = [
             self._value(operand, self._varies(register)) for register, operand in zip(registers, operands, strict=True)
         ]
         for register, value in zip(registers, values, strict=True):
             home = self._home(register)
-            self.builder.store(
-                self.builder.select(self.memory.mask, value, self.builder.load(home)) if blend else value, home
-            )
+            self.builder.store(self.builder.select(where, value, self.builder.load(home)) if where else value, home)
 
     def _emit_compute(self, statement: program.Compute) -> None:
         builder, out, operands = self.builder, statement.out, statement.operands
@@ -96,6 +99,8 @@ class Emitter:
             result = builder.fptrunc(
                 arithmetic.compute(builder, statement.operation, out.kind, values), self.memory.vector
             )
+        elif statement.rarely and not varying:
+            result = vectors.select_rarely(builder, *map(self._value, operands))
         else:
             result = arithmetic.compute(
                 builder, statement.operation, out.kind, [self._value(each, varying) for each in operands]
@@ -162,11 +167,17 @@ class Emitter:
             stop()
             return
         with builder.if_then(vectors.any_lane(builder, failing) if varying else failing, likely=False):
+            if not varying and self._when_none_left:  # a cheap side runs even if no lane takes it
+                self._go_on_if_any(self._when_none_left[-1])
             stop()
 
     def _emit_exit(self, statement: program.Exit) -> None:
         builder, target, divergent = self.builder, self._open[statement.label], statement.label in self._divergent
-        self._move(statement.label.results, statement.values, blend=divergent)
+        # Results in inactive lanes are never used, so only those of an earlier exit need to be kept.
+        where = None
+        if divergent and (target.versions or self._loops > target.loops):
+            where = target.side if target.side and self._sides[-1] is target else self.memory.mask
+        self._move(statement.label.results, statement.values, where)
         target.versions.add(self.memory.version)
         if target.arrived:
             builder.store(builder.or_(builder.load(target.arrived), self.memory.mask), target.arrived)
@@ -182,11 +193,19 @@ class Emitter:
     def _construct(
         self, statement: program.Block | program.Branch, sides: list[tuple[Vector, list[Statement]]]
     ) -> None:
-        builder, memory, label = self.builder, self.memory, statement.label
-        own = self._open[label] = _Open(builder.append_basic_block(), None)
+        builder, label = self.builder, statement.label
+        own = self._open[label] = _Open(builder.append_basic_block(), None, loops=self._loops)
+        self._sides.append(own)
         if label in self._divergent:
-            self._divergent_construct(own, sides, bool(_left_for(statement)))
-            return
+            for register in label.results:  # or a skipped side would carry the last step's along
+                builder.store((home := self._home(register)).type.pointee(None), home)
+            self._divergent_construct(label, sides, bool(_left_for(statement)))
+        else:
+            self._uniform_construct(own, sides)
+        self._sides.pop()
+
+    def _uniform_construct(self, own: _Open, sides: list[tuple[Vector, list[Statement]]]) -> None:
+        builder, memory = self.builder, self.memory
         version, starts = memory.version, [builder.append_basic_block() for _ in sides]
         builder.cbranch(sides[0][0], *starts) if len(sides) > 1 else builder.branch(starts[0])
         for start, (_, body) in zip(starts, sides, strict=True):
@@ -198,8 +217,8 @@ class Emitter:
             builder.unreachable()
         memory.version = own.versions.pop() if len(own.versions) == 1 else object()
 
-    def _divergent_construct(self, own: _Open, sides: list[tuple[Vector, list[Statement]]], loses_lanes: bool) -> None:
-        builder, memory = self.builder, self.memory
+    def _divergent_construct(self, label: Label, sides: list[tuple[Vector, list[Statement]]], loses_lanes: bool) -> None:
+        builder, memory, own = self.builder, self.memory, self._open[label]
         mask, version = memory.mask, memory.version
         if loses_lanes:
             own.arrived = memory.variable(mask.type)
@@ -208,7 +227,9 @@ class Emitter:
             after = builder.append_basic_block()
             if condition is not None:
                 memory.mask, memory.version = builder.and_(mask, condition), object()
-                if not _is_cheap(body):
+                left_early = any(isinstance(each, program.Exit) and each.label is label for each in walk(body[:-1]))
+                own.side = None if left_early else condition
+                if not self._is_cheap(body):
                     self._go_on_if_any(after)
             self._when_none_left.append(after)
             self.emit(body)
@@ -222,6 +243,18 @@ class Emitter:
         elif loses_lanes:
             self._go_on_if_any(self._when_none_left[-1])
 
+    def _is_cheap(self, body: list[Statement]) -> bool:
+        """Whether it is short, and harmless even if no lane is active."""
+        cost = 0
+        for each in walk(body):
+            if isinstance(each, program.Compute) and each.operation in arithmetic.CHEAP:
+                cost += self._varies(each.out)
+            elif isinstance(each, program.Load | program.Store) and not self._varies(each.index):
+                cost += isinstance(each, program.Store)
+            elif not isinstance(each, _FREE) or (isinstance(each, program.Check) and each.holds is False):
+                return False
+        return cost <= _MOST_RUN_UNTESTED
+
     def _go_on_if_any(self, otherwise: Any) -> None:
         going = self.builder.append_basic_block()
         self.builder.cbranch(vectors.any_lane(self.builder, self.memory.mask), going, otherwise)
@@ -234,7 +267,11 @@ class Emitter:
         builder.position_at_end(head)
         if _left_for(loop) & self._divergent:
             self.memory.version = object()
+        self._loops += 1
+        self._sides.append(None)
         self.emit(loop.body)
+        self._sides.pop()
+        self._loops -= 1
         if not builder.block.is_terminated:
             self._move(loop.carried, loop.following or loop.first)
             builder.branch(head)
@@ -245,16 +282,3 @@ def _left_for(statement: Statement) -> set[Label]:
     inside = list(walk([statement]))
     own = {each.label for each in inside if isinstance(each, program.Block | program.Branch)}
     return {each.label for each in inside if isinstance(each, program.Exit)} - own
-
-
-def _is_cheap(body: list[Statement]) -> bool:
-    """Whether it is short, and harmless even if no lane is active."""
-    cost = 0
-    for each in walk(body):
-        if isinstance(each, program.Compute) and each.operation in arithmetic.CHEAP:
-            cost += 1
-        elif isinstance(each, program.Load | program.Store) and not isinstance(each.index, Register):
-            cost += isinstance(each, program.Store)
-        elif not isinstance(each, program.Exit | program.Group | program.Block | program.Branch | program.Allocate):
-            return False
-    return cost <= _MOST_RUN_UNTESTED

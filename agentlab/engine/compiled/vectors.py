@@ -112,6 +112,22 @@ def any_lane(builder: Builder, mask: Vector) -> Vector:
     return builder.icmp_unsigned("!=", packed, packed.type(0))
 
 
+def select_rarely(builder: Builder, condition: Vector, rare: Vector, usual: Vector) -> Vector:
+    """A branch, which the processor predicts, so that what follows need not wait for the condition."""
+    before, aside, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+    builder.cbranch(condition, aside, after).set_weights([1, 10_000])
+    builder.position_at_end(aside)
+    rare = builder.asm(ir.FunctionType(rare.type, [rare.type]), "", "=r,0", [rare], False)  # or it is a select again
+    rare.attributes.add("readnone")
+    rare.attributes.add("nounwind")
+    builder.branch(after)
+    builder.position_at_end(after)
+    result = builder.phi(usual.type)
+    result.add_incoming(usual, before)
+    result.add_incoming(rare, aside)
+    return result
+
+
 def minimum(builder: Builder, value: Vector, bound: Vector) -> Vector:
     """A NaN in `value` comes through."""
     return builder.select(builder.fcmp_ordered("<", bound, value), bound, value)
