@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from agentlab.engine.assembly import Assembly
-from agentlab.engine.driver import BEGIN
+from agentlab.engine.driver import BEGIN, LIVE
 from agentlab.engine.lesions import Clamp
 from agentlab.engine.planning import Way, plan
 from agentlab.engine.python.interpreter import Interpreter
@@ -68,7 +68,7 @@ class Engine:
 
     def prepare(self) -> None:
         """Compile, and refuse what cannot run."""
-        _ = self.kernel, self.uses_python and self.interpreter
+        _ = self.kernel and self.kernel.for_orders(LIVE).load(), self.uses_python and self.interpreter
 
     @property
     def width(self) -> int:
@@ -102,14 +102,13 @@ class Engine:
             raise UserError("An evolved setting changes a size or a switch in its part. Leave it out of evolve=[...].")
         return self.plan.facts.settings(parts)
 
-    def driver(self, work: Work, frames: Array, cursor: Array | None = None) -> Callable[[int, range], None]:
+    def driver(self, work: Work, frames: Array, cursor: Array | None = None, only: int = 0) -> Callable[[int, range], None]:
         """A function that carries out the driver's orders on every block, for some trials of each life.
 
         `frames` has a frame for each block, or one to use again and again. Threads that share a `cursor` share out
-        the blocks.
+        the blocks. If the orders will always be the same, giving them as `only` gets a faster kernel.
         """
-        import os
-        kernel = self.kernel.for_orders(127) if self.kernel and cursor is not None and os.environ.get('SPEC') else self.kernel
+        kernel = self.kernel.for_orders(only) if self.kernel and only else self.kernel
         bound = kernel and kernel.bind(work, frames, self.clamp_table, cursor)
         if self.uses_python:
             return partial(self._with_python, work, frames, bound)

@@ -18,6 +18,6 @@ def portion(work: Work, blocks: range) -> Work:
 def live_through(engine: Engine, work: Work, cursor: Array | None = None) -> None:
     """Live every life to its end, in this thread. Threads that share a `cursor` share out the blocks."""
     try:
-        engine.driver(work, engine.frames(1), cursor)(LIVE, range(engine.assembly.options.lifetime))
+        engine.driver(work, engine.frames(1), cursor, LIVE)(LIVE, range(engine.assembly.options.lifetime))
     finally:
         work.close()

@@ -12,9 +12,11 @@ from agentlab.language.program import (
     Block,
     Branch,
     Buffer,
+    Dense,
     Exit,
     Kind,
     Label,
+    Load,
     Loop,
     Operand,
     Run,
@@ -22,10 +24,13 @@ from agentlab.language.program import (
     Store,
     Unsupported,
     kind_of,
+    walk,
 )
 from agentlab.language.values import View, is_known, is_number, leaves
 
 MOST_UNROLLED = 4
+# The body of a loop over an array, where its work ends, and the indices and the result of one turn.
+_Turn = tuple[list[Statement], int, tuple[Operand, ...], Operand]
 _KINDS = {"b": Kind.BOOL, "i": Kind.INT, "f": Kind.FLOAT}
 
 
@@ -50,6 +55,8 @@ def is_array(value: Any) -> bool:
 
 
 class ArrayBuilder(Builder):
+    _just_mapped: tuple[View, Statement, _Turn] | None = None  # the latest result of `map`, and its loop
+
     def __init__(self) -> None:
         super().__init__()
         self.tables: list[float] = []  # the arrays that the code names, end to end
@@ -167,9 +174,28 @@ class ArrayBuilder(Builder):
             result = function(*(self.element(value, indices) for value in values))
             out.buffer.kind = kind_of(result)
             self.put(out, indices, result)
+            turns.append((self.body, len(self.body), indices, result))
 
+        turns: list[_Turn] = []
         self.each(out.shape, visit)
+        self._just_mapped = (out, self.body[-1], turns[0]) if len(turns) == 1 and turns[0][0] is not self.body else None
         return out
+
+    def _filled_on_the_way(self, target: View, value: View) -> bool:
+        """Spares `a[:] = f(b)` a second loop, by storing each number in the loop that has just worked it out."""
+        if not self._just_mapped or not self.body:
+            return False
+        (out, loop, (body, end, indices, result)), self._just_mapped = self._just_mapped, None
+        if value is not out or loop is not self.body[-1] or not is_known(target.shape) or target.shape != out.shape:
+            return False
+        for each in walk([loop]):
+            if isinstance(each, Dense) or (isinstance(each, Load | Store) and each.buffer.overlaps(target.buffer)):
+                return False
+        stores: list[Statement] = []
+        with self.into(stores):
+            self.put(target, indices, result)
+        body[end:end] = stores
+        return True
 
     def copy(self, value: Any, kind: Kind | None = None) -> View:
         view = self.array(value)
@@ -180,6 +206,8 @@ class ArrayBuilder(Builder):
     def fill(self, target: View, value: Any) -> None:
         if not is_number(value):
             value = self.array(value)
+            if self._filled_on_the_way(target, value):
+                return
             value = self._stretched(self.copy(value) if value.buffer.overlaps(target.buffer) else value, target.shape)
         self.each(target.shape, lambda *indices: self.put(target, indices, self.element(value, indices)))
 

@@ -168,11 +168,11 @@ def _poisson(lam: Any = 1.0, size: Any = None) -> Any:
 def _weighted_index(weights: Any) -> int:
     total = np.sum(weights)
     assert total > 0, "the chances of a random choice must add up to more than 0"
+    assert np.all(np.greater_equal(weights, 0)), "a chance in a random choice is below 0"
     point, below, chosen = unit() * total, 0.0, 0
-    for index in range(len(weights)):
-        if weights[index] > 0 and below <= point:
-            chosen = index
+    for index in range(len(weights) - 1):
         below += weights[index]
+        chosen += int(below <= point)
     return chosen
 
 

@@ -75,8 +75,8 @@ class QLearning(Controller):
             self._update(tick, tick.last_reward if self._teacher == _NOT_FELT else tick.felt[self._teacher], landed)
         tick.chances = self._chances(tick, self._preferences(tick, tick.q_values[state]))
         action = np.random.choice(len(tick.chances), p=tick.chances + _TINY)
-        tick.outputs[:] = 0
-        tick.outputs[action] = 1
+        for option in range(len(tick.outputs)):
+            tick.outputs[option] = option == action
         tick.last_state, tick.last_action = state, action
 
     def learn(self, tick: Tick) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 from llvmlite import ir
 
@@ -39,7 +38,7 @@ def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) 
 def _convert(builder: Builder, value: Vector, kind: Kind) -> Vector:
     if isinstance(value.type, ir.VectorType):
         if value.type.element == BIT:
-            return builder.uitofp(value, ir.VectorType(vectors.FLOAT, value.type.count))
+            return vectors.one_where(builder, value)
         return intrinsic("trunc")(builder, value) if kind == Kind.INT else value
     if kind == Kind.FLOAT:
         return (builder.uitofp if value.type == BIT else builder.sitofp)(value, DOUBLE)
@@ -87,8 +86,11 @@ def _extreme(symbol: str) -> Callable[..., Vector]:
     def emit(builder: Builder, first: Vector, second: Vector) -> Vector:
         """NaN if either is."""
         picked = builder.select(builder.fcmp_ordered(symbol, second, first), second, first)
-        select = partial(vectors.select_rarely, builder) if first.type == DOUBLE else builder.select
-        return select(builder.fcmp_unordered("uno", second, second), second, picked)
+        is_nan = builder.fcmp_unordered("uno", second, second)
+        if first.type == DOUBLE:
+            return vectors.select_rarely(builder, is_nan, second, picked)
+        bits = vectors.as_bits(builder, picked)  # a float with all bits set is a NaN
+        return vectors.as_floats(builder, builder.or_(bits, builder.sext(is_nan, bits.type)))
 
     return emit
 

@@ -1,6 +1,7 @@
 """The one function of machine code that runs an experiment's blocks, and the call of it."""
 
 import ctypes
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,7 @@ from agentlab.support.errors import UserError
 _BY_BLOCK, _BY_OWNER = ("frame", "header", "keys", "results"), ("weights", "settings", "inherited", "constants")
 _SHARED = ("tables", "clamps", "orders", "fault", "scratch")
 _OTHERS = ("blocks", "owner_of", "cursor", "callback")
+_LOADING = threading.Lock()
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -50,9 +52,8 @@ def kernel_for(
 
 
 def _made(plan: Plan, geometry: Geometry) -> "Kernel":
-    if geometry not in plan.kernels:
-        plan.kernels[geometry] = Kernel(plan, geometry)
-    return plan.kernels[geometry]
+    kernel: Kernel = plan.kernels.get(geometry) or plan.kernels.setdefault(geometry, Kernel(plan, geometry))
+    return kernel
 
 
 class Kernel:
@@ -60,8 +61,15 @@ class Kernel:
         self.plan, self.geometry = plan, geometry
         arrays = {each.buffer for each in walk(plan.program) if isinstance(each, Allocate)}
         self._local_bytes = sum(max(buffer.size, 1) for buffer in arrays) * geometry.row_bytes
-        address, self._linker = target.load(f"{plan.digest} {geometry}", self._write, "kernel")
-        self._function = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(address)  # which lets go of the GIL
+        self._function: Any = None
+
+    def load(self) -> Any:
+        """The machine code, which is compiled when it is first needed."""
+        with _LOADING:
+            if self._function is None:
+                address, self._linker = target.load(f"{self.plan.digest} {self.geometry}", self._write, "kernel")
+                self._function = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(address)  # which lets go of the GIL
+        return self._function
 
     def scratch(self) -> Array:
         """Room, for one thread, for the local arrays that the stack cannot hold."""
@@ -157,7 +165,7 @@ class Binding:
         cursor: Array | None,
     ) -> None:
         self._kernel, self._orders, self._fault = kernel, np.zeros(3), np.zeros(2)
-        self._own_cursor = np.zeros(1, np.int64)
+        self._function, self._own_cursor = kernel.load(), np.zeros(1, np.int64)
         self._arrays = (
             pieces,
             (*shared, self._orders, self._fault, kernel.scratch()),
@@ -184,7 +192,7 @@ class Binding:
 
     def run(self, orders: tuple[int, int, int], python: Callable[[int, int], None] | None = None) -> None:
         self._orders[:], self._own_cursor[0], self._python = orders, 0, python
-        status = self._kernel._function(self._numbers)
+        status = self._function(self._numbers)
         self._python = None
         if status == FAILED_CHECK:
             check = self._kernel.plan.checks[int(self._fault[0])]

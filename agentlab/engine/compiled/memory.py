@@ -143,7 +143,7 @@ class Memory:
         """Any number, in the type of a row."""
         builder, wanted = self.builder, FLOAT if self.in_lanes else DOUBLE
         if isinstance(value.type, ir.VectorType):
-            return builder.uitofp(value, self.vector) if value.type.element == BIT else value
+            return vectors.one_where(builder, value) if value.type.element == BIT else value
         if value.type != wanted:
             converters = {BIT: builder.uitofp, INDEX: builder.sitofp, DOUBLE: builder.fptrunc, FLOAT: builder.fpext}
             value = converters[value.type](value, wanted)

@@ -206,6 +206,12 @@ def _bit(builder: Builder, index: Vector) -> Vector:
     return builder.shl(like(shift, 1), shift)
 
 
+def one_where(builder: Builder, mask: Vector) -> Vector:
+    """One instruction, where a conversion takes three."""
+    zeros = ir.VectorType(FLOAT, mask.type.count)(None)
+    return builder.select(mask, like(zeros, 1.0), zeros)
+
+
 def truth(builder: Builder, value: Vector) -> Vector:
     return builder.fcmp_unordered("!=", value, like(value, 0.0))
 

@@ -79,8 +79,11 @@ def _place_of_largest(values: Any) -> int:
     """The first, and a NaN before any number."""
     place, largest = 0, values[0]
     for index in range(1, len(values)):
-        if (values[index] > largest) | (np.isnan(values[index]) & ~np.isnan(largest)):
-            place, largest = index, values[index]
+        place = index if values[index] > largest else place
+        largest = np.maximum(largest, values[index])
+    if np.isnan(largest):
+        for index in range(len(values) - 1, -1, -1):
+            place = index if np.isnan(values[index]) else place
     return place
 
 

@@ -8,7 +8,7 @@ from agentlab import ops
 from agentlab.language import draws, library
 from agentlab.language.arrays import as_run
 from agentlab.language.primitives.registry import primitive
-from agentlab.language.program import Dense, Draw, Kind, LightUp, Operand, Register, Run
+from agentlab.language.program import Allocate, Dense, Draw, Kind, LightUp, Operand, Register, Run
 from agentlab.language.statements import Statements
 from agentlab.support.errors import UserError
 
@@ -38,6 +38,9 @@ def _dense(reader: Statements, out: Any, bias: Any, weights: Any, inputs: Any, *
     if target and start and products:
         fits = all(array.shape[:1] == out.shape for array in (bias, *arrays[::2]))
         if fits and not any(out.buffer.overlaps(array.buffer) for array in (bias, *arrays)):
+            last = reader.body[-1] if reader.body else None
+            if isinstance(last, Allocate) and last.buffer is out.buffer and target.size == out.buffer.size:
+                last.zeroed = False
             reader.emit(Dense(target, start, products))
             return
     reader.call(library.dense, out, bias, *arrays)
