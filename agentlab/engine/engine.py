@@ -102,7 +102,9 @@ class Engine:
             raise UserError("An evolved setting changes a size or a switch in its part. Leave it out of evolve=[...].")
         return self.plan.facts.settings(parts)
 
-    def driver(self, work: Work, frames: Array, cursor: Array | None = None, only: int = 0) -> Callable[[int, range], None]:
+    def driver(
+        self, work: Work, frames: Array, cursor: Array | None = None, only: int = 0
+    ) -> Callable[[int, range], None]:
         """A function that carries out the driver's orders on every block, for some trials of each life.
 
         `frames` has a frame for each block, or one to use again and again. Threads that share a `cursor` share out

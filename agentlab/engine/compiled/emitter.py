@@ -217,7 +217,9 @@ class Emitter:
             builder.unreachable()
         memory.version = own.versions.pop() if len(own.versions) == 1 else object()
 
-    def _divergent_construct(self, label: Label, sides: list[tuple[Vector, list[Statement]]], loses_lanes: bool) -> None:
+    def _divergent_construct(
+        self, label: Label, sides: list[tuple[Vector, list[Statement]]], loses_lanes: bool
+    ) -> None:
         builder, memory, own = self.builder, self.memory, self._open[label]
         mask, version = memory.mask, memory.version
         if loses_lanes:

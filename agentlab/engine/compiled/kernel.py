@@ -37,7 +37,8 @@ def kernel_for(
     # Two registers hide each other's latency, but not if few trials would leave one idle.
     # ARM's are narrow and it has 32 of them, so there a row takes four.
     most = (2 if cpu.is_x86 else 4) * cpu.register
-    width = min(16 if side_by_side > 8 else 8, most) if "lanes" in plan.ways else 1
+    wanted = 8 if side_by_side <= 8 else 32 if -side_by_side % 32 <= side_by_side // 8 else 16
+    width = min(wanted, most) if "lanes" in plan.ways else 1
     clock = slots["passage"].offset, slots["step"].offset, slots["acted"].offset
     geometry = Geometry(width, min(width, cpu.register), assembly.rows, clock, lesionable, slots["inputs"], 0)
     if lights and geometry.register in PERMUTES and cpu.has(PERMUTES[geometry.register][0]):
