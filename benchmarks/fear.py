@@ -1,5 +1,6 @@
 """The fear task: against its peers, and away from the default sizes."""
 
+import importlib
 import json
 import os
 import subprocess
@@ -118,10 +119,12 @@ def cost_over_peak():
 
 def cliffs():
     with tempfile.TemporaryDirectory() as folder:
-        source = (write_plugin("unease", "affect", Path(folder)) / "agentlab_unease.py").read_text()
-    scope = {"__name__": "agentlab_unease"}
-    exec(source, scope)
-    agentlab.register(scope["UneaseAffect"])
+        sys.path.append(str(write_plugin("unease", "affect", Path(folder))))
+        agentlab.register(importlib.import_module("agentlab_unease").UneaseAffect)
+        return _cliffs()
+
+
+def _cliffs():
     cases = [
         "learner.trials=7",
         "learner.trials=300",

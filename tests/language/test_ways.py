@@ -97,8 +97,10 @@ def test_a_damaged_kernel_is_compiled_again(damage, monkeypatch):
     whole = path.read_bytes()
     path.write_bytes(damage(whole))
     define("a + 1")
-    assert outputs(lab_of())[0, 0] == 8
+    (lab := lab_of()).prepare()
     assert path.read_bytes() == whole
+    assert np.isfinite(lab.test(np.nan_to_num(lab.origin)[None], 2).fitness).all()
+    assert outputs(lab)[0, 0] == 8
 
 
 class Mood(Feeling):

@@ -152,11 +152,13 @@ def test_own_colour_images_sorted_by_named_class_are_learnt():
     assert predictions(OwnImages(data="own.npz", epochs=15, batch=16), "cpu")["accuracy"] == 1
 
 
-def test_cold_jobs_share_one_classifier_and_one_kernel(monkeypatch):
+def test_cold_jobs_share_one_classifier_and_their_kernels(monkeypatch):
     monkeypatch.setenv("AGENTLAB_CACHE", "cache")
     jobs = [start(*EXPLORATION, f"seed={seed}") for seed in range(2)]
     said = "".join(job.communicate()[0] for job in jobs)
     assert [job.returncode for job in jobs] == [0, 0], said
     preparations = ("Training the classifier", "Compiling the kernel", "Compiling DDPG")
-    assert [said.count(work) for work in preparations] == [1, 1, 1]
+    # The engine has a kernel for steps and one for whole lives, and DDPG one for acting and one for learning.
+    assert [said.count(work) for work in preparations] == [1, 2, 2]
+    assert len(list(Path("cache/kernels").glob("*.kernel"))) == 4
     assert len({run.test["classifier_accuracy"] for run in agentlab.load("outputs").runs}) == 1
