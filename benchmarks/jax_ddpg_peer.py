@@ -4,21 +4,14 @@ It splits the agents over all cores. In its favour, it is given its random numbe
 drawn, and it keeps no statistics.
 """
 
-import os
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from agentlab import available_cores
+from jax_setup import use_all_cores
 
-CORES = available_cores()
-# One XLA device for each core scales far better than XLA's own threads inside each operation.
-os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={CORES}"
-os.environ["JAX_PLATFORMS"] = "cpu"
-if "+avx512f" not in os.environ.get("NUMBA_CPU_FEATURES", "+avx512f"):
-    os.environ["XLA_FLAGS"] += " --xla_cpu_max_isa=AVX2"
-    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+CORES = use_all_cores()
 
 import jax  # noqa: E402
 import jax.numpy as jnp  # noqa: E402

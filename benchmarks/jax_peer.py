@@ -3,14 +3,11 @@
 It follows protocol=paper, is given its boards ready laid, and splits the population over all cores.
 """
 
-import os
-
 import numpy as np
 
-CORES = len(os.sched_getaffinity(0))
-# One XLA device for each core scales far better than XLA's own threads inside each operation.
-os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={CORES}"
-os.environ["JAX_PLATFORMS"] = "cpu"
+from jax_setup import use_all_cores
+
+CORES = use_all_cores()
 
 import jax  # noqa: E402
 import jax.numpy as jnp  # noqa: E402
