@@ -64,6 +64,15 @@ PROGRAMS = {
     "nested functions": ("def twice(x, by=2):\n    return by * x + a\ntwice(1) + twice(1, by=3)", 19),
     "a loop's last values": ("for i in range(9):\n    last = i\n    if i >= a:\n        break\nlast + i", 14),
     "arrays of whole numbers stay whole": ("counts = np.array([1, 2])\ncounts[0] = a / 2\ncounts.sum()", 5),
+    "a long array is read whole before it is written": ("w = np.arange(8.0) * a\nw[:] = w[::-1] + 1\nw[7]", 1),
+    "a long result keeps its own name": ("u = np.zeros(8)\nw = np.arange(8) + a\nu[:] = w\nu[1] + w[2]", 17),
+    "a long channel leaves the old array": ("old = tick.table\ntick.table = np.ones((3, 4)) * a\nold.sum()", 0),
+    "a side that no trial takes has no errors": ("if a < 0:\n    tick.v[int(1 / self.rate)] = 5\nv.sum()", 2),
+    "an early result is kept": (
+        "def f():\n    if a > 1:\n        if a > 6:\n            return 3\n        return 4\n    return 5\nf()",
+        3,
+    ),
+    "the first NaN is the largest": ("np.argmax(np.array([1, a * math.nan, 9, math.nan, 2]))", 1),
     "a size from a float setting": ("len(np.zeros(int(1 / self.rate)))", 10),
 }
 
