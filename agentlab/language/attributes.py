@@ -48,6 +48,9 @@ class Attributes(Objects):
         self.parts, self.facts = parts, facts
         self.floats_are_fixed = False
         self._buffers: dict[tuple[Any, ...], Buffer] = {}
+        # The operands of unfinished expressions, and how many of them belong to statements around the present one.
+        self.operands: list[Any] = []
+        self.outer_operands = 0
 
     def channel(self, tick: TickValue, name: str, writing: bool = False) -> tuple[Slot, Buffer]:
         slot = tick.slots.get(name)
@@ -73,6 +76,10 @@ class Attributes(Objects):
         whole, old = view_of(buffer, slot.shape), None
         if isinstance(value, View) and as_run(value) == (buffer, 0, slot.size) and value.shape == slot.shape:
             return
+        if any(
+            isinstance(leaf, View) and leaf.buffer is buffer for leaf in leaves(self.operands[: self.outer_operands])
+        ):
+            raise Unsupported(f"it assigns tick.{name} while an unfinished expression or loop holds the old array")
         # In Python, a variable that held the channel keeps the old array.
         for key, held in self.variables.items():
             if any(isinstance(leaf, View) and leaf.buffer is buffer for leaf in leaves(held)):

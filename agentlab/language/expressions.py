@@ -11,6 +11,7 @@ from agentlab.language.arrays import is_array
 from agentlab.language.attributes import Attributes
 from agentlab.language.program import Kind, Unsupported
 from agentlab.language.values import (
+    Bound,
     Clash,
     Closure,
     Items,
@@ -45,7 +46,13 @@ class Expressions(Attributes):
             return None
         if not (reader := getattr(self, f"read_{type(node).__name__}", None)):
             raise refuse(node)
-        return reader(node)
+        height = len(self.operands)
+        try:
+            value = reader(node)
+        finally:
+            del self.operands[height:]
+        self.operands.append(value.owner if isinstance(value, Bound) else value)
+        return value
 
     def evaluate_all(self, nodes: list[ast.expr]) -> list[Any]:
         values = []
@@ -178,13 +185,14 @@ class Expressions(Attributes):
         return Closure(node, self.scope, {name.arg: self.evaluate(value) for name, value in defaults if value})
 
     def read_Call(self, node: ast.Call) -> Any:
-        function = self.evaluate(node.func)
+        height, function = len(self.operands), self.evaluate(node.func)
         if function is super and not node.args and isinstance(self.scope.first_argument, PartValue):
             return Super(self.scope.cells["__class__"].cell_contents, self.scope.first_argument)
         arguments, keywords = self.evaluate_all(node.args), dict[str, Any]()
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
             keywords |= {keyword.arg: value} if keyword.arg else value
+        del self.operands[height:]  # they become the function's variables
         return self.call(function, *arguments, **keywords)
 
     def read_ListComp(self, node: ast.ListComp) -> Any:

@@ -25,7 +25,12 @@ class Statements(Expressions):
                 self.place = Place(self.scope.file, node.lineno)
             if not (reader := getattr(self, f"run_{type(node).__name__}", None)):
                 raise refuse(node)
-            reader(node)
+            outer, self.outer_operands = self.outer_operands, len(self.operands)
+            try:
+                reader(node)
+            finally:
+                del self.operands[self.outer_operands :]
+                self.outer_operands = outer
 
     def run_Pass(self, node: ast.Pass) -> None:
         pass
@@ -81,6 +86,7 @@ class Statements(Expressions):
         else:
             container, index = self.evaluate(target.value), self.evaluate(target.slice)
             old, store = self.item(container, index), partial(self.assign_item, container, index)
+        self.operands.append(old)
         change = self.evaluate(node.value)
         if (isinstance(old, list) or getattr(old, "length", None)) and name == "Add":
             self.call(list.extend, old, change)

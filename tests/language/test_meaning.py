@@ -84,6 +84,20 @@ def test_short_programs(name):
     assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 3
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("(tick.v + self.renew(tick)).sum()", 2),
+        ("float(tick.v.dot(np.ones(3) + self.renew(tick)))", 2),
+        ("tick.v[self.renew(tick)] = 50\nsum(tick.v)", 27),
+        ("(self.renew(tick) + tick.v).sum()", 27),
+    ],
+)
+def test_an_operand_keeps_the_old_array_when_a_helper_assigns_the_channel(body, expected):
+    define(body, fields="def renew(self, tick):\n    tick.v = np.full(3, 9.0)\n    return 0")
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 3
+
+
 def test_settings_of_every_sort_and_inherited_methods():
     above = """
         class Mode(Enum):

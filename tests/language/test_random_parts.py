@@ -42,6 +42,13 @@ def stream_of_each_trial():
     return batch["w"]
 
 
+class PlainTick(SimpleNamespace):
+    def __setattr__(self, name, value):
+        """The documented difference from Python: a channel takes a copy of an array, unless it is its own."""
+        is_another = isinstance(value, np.ndarray) and value is not getattr(self, name)
+        super().__setattr__(name, value.copy() if is_another else value)
+
+
 def in_plain_python(source, start, draws):
     """With nothing of agentlab's: the tick is a namespace, and the random functions read a list."""
     stream = iter(draws.tolist())
@@ -51,7 +58,7 @@ def in_plain_python(source, start, draws):
         np=SimpleNamespace(**vars(np) | {"random": own}),
         random=SimpleNamespace(randint=lambda low, high: low + own.randint(high + 1 - low)),
     )
-    tick = SimpleNamespace(**{name: values.copy() if values.ndim else values.item() for name, values in start.items()})
+    tick = PlainTick(**{name: values.copy() if values.ndim else values.item() for name, values in start.items()})
     part().respond(tick)
     return vars(tick)
 
