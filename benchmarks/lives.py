@@ -9,7 +9,7 @@ import agentlab
 from agentlab import Table
 from timing import command, fastest
 
-HAPPY_LIVES, AFRAID_LIVES, WEIGHT = 400, 6, 0.5
+HAPPY_LIVES, AFRAID_LIVES, WEIGHT = 640, 64, 0.5
 
 
 @numba.njit(inline="always")

@@ -32,10 +32,11 @@ class Generated(Environment):
     costs: tuple[float, ...] = (0.5, -1.0, 2.0)
     order: list[int] = [2, 0, 1]
     pay: Pay = Pay.FOOD
+    most_steps: int = 1
 
     @property
     def max_steps(self):
-        return 1
+        return self.most_steps
 
     def channels(self, wiring):
         signals = [Signal("b"), Signal("c"), Signal("u", size=3), Signal("v", size=3), Signal("w", size=6)]

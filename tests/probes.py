@@ -8,7 +8,9 @@ import numpy as np
 
 import agentlab
 
-ENGINES = ("auto", "scalar", "python")
+# Each is a value of `engine`, but for "double": trials that may be long, which run in lanes of float64.
+ENGINES = ("auto", "double", "scalar", "python")
+WAYS = dict(zip(ENGINES, ("lanes", "lanes", "scalar", "python"), strict=True))
 _FILES = itertools.count()
 _SOURCE = """\
 import math
@@ -28,11 +30,12 @@ class Probe(Environment):
     rate: float = 0.1
     limit: float = 0.3
     flag: bool = True
+    most_steps: int = 1
 {fields}
 
     @property
     def max_steps(self):
-        return 1
+        return self.most_steps
 
     def channels(self, wiring):
         tables = [State("table", size=(3, 4)), Constant("grid", np.arange(6).reshape(2, 3))]
@@ -40,7 +43,7 @@ class Probe(Environment):
         return [Observation("a"), Action("unused", 0, 1), *signals, *tables, {more}]
 
     def reset(self, tick):
-        tick.a, tick.v = 7, (1, -2, 3)
+        tick.a, tick.v, tick.terminated = 7, (1, -2, 3), True
 
     def respond(self, tick):
         a, v = tick.a, tick.v
@@ -68,8 +71,12 @@ def define(body, size=1, above="", fields="", more=""):
     return scope
 
 
+def choosing(engine):
+    return "environment.most_steps=200000" if engine == "double" else f"engine={engine}"
+
+
 def lab_of(engine="auto", *overrides):
-    return agentlab.compose("environment=_probe", "controller.hidden=1", f"engine={engine}", *overrides)
+    return agentlab.compose("environment=_probe", "controller.hidden=1", choosing(engine), *overrides)
 
 
 def outputs(lab, trials=3):

@@ -100,6 +100,7 @@ class Assembly:
         driver = Driver(
             max_steps=wiring.max_steps,
             rehearses=self._rehearses(parts),
+            staggers=options.lifetime > 1 and not self._rehearses(parts),
             scales_inputs=options.scales_inputs,
             rewards_change=any(rewards["change"]),
             rewards_level=any(rewards["level"]),

@@ -7,7 +7,6 @@ from agentlab.language.program import (
     Branch,
     Buffer,
     Compute,
-    Dense,
     Draw,
     Exit,
     Group,
@@ -80,19 +79,20 @@ class Divergence:
 
 def why_not_in_lanes(methods: Sequence[Method], divergence: Divergence) -> tuple[Method, Unsupported] | None:
     """The first reason to run one trial at a time, with the method that gives it."""
-    has_network = any(isinstance(each, Dense) for method in methods for each in walk([method]))
     for method in methods:
         statements = list(walk([method]))
         for each in statements:
             if isinstance(each, Compute) and divergence.varies(each.out) and _needs_exact_integers(each):
                 return method, Unsupported("it works on the bits of whole numbers, or on large ones", each.place)
-            scattered = isinstance(each, Store) and divergence.varies(each.index) and each.buffer.size > _LARGE_TABLE
-            # Beside a network, lanes gain more than a table costs them.
-            if isinstance(each, Store) and scattered and not has_network:
-                return method, Unsupported("it writes a table at an index that differs between trials", each.place)
         if leak := _leak_of_flags(statements):
             return method, Unsupported("it keeps a set of flags, or uses one as a number", leak.place)
     return None
+
+
+def learns_a_table(methods: list[Statement], divergence: Divergence) -> bool:
+    """Whether a large table is written at an index that differs between trials."""
+    stores = (each for each in walk(methods) if isinstance(each, Store))
+    return any(divergence.varies(each.index) and each.buffer.size > _LARGE_TABLE for each in stores)
 
 
 def _needs_exact_integers(statement: Compute) -> bool:

@@ -14,6 +14,8 @@ LIVE = BEGIN | REHEARSE | STEP | TO_THE_END | KEEP_RESULTS
 # What each lane is told before a call.
 HEADER = ("begins", "is_born", "first_trial", "first_rehearsal", "first_age", "run_progress")
 LARGEST_SCALED_INPUT = 10.0
+# Staggered lives wait up to this many steps for their next trial, so that several of them can begin one together.
+_STINT = 16
 
 
 def call_parts(tick: Tick, stage: str) -> None:
@@ -29,6 +31,7 @@ class Driver(LoopPart):
 
     max_steps: float
     rehearses: bool
+    staggers: bool  # whether a life may go on to its next trial while those beside it are still in this one
     scales_inputs: bool
     rewards_change: bool
     rewards_level: bool
@@ -36,21 +39,27 @@ class Driver(LoopPart):
 
     def advance(self, tick: Tick) -> None:
         orders = tick.orders
-        for lived in range(tick.lived_before, tick.lived_after):
+        lived, is_due = int(tick.lived_before), True
+        while lived < tick.lived_after:
             rehearsals = 1 if self.rehearses and orders & REHEARSE else 0
             for left in range(rehearsals, -1, -1):
                 rehearsal = self.rehearses and left > 0
-                if orders & BEGIN and tick.begins:
+                if is_due and orders & BEGIN and tick.begins:
                     if tick.is_born and lived == 0 and left == rehearsals:
                         self._be_born(tick)
                     self._begin_trial(tick, lived, rehearsal)
                 self._take_steps(tick, STEP | TO_THE_END if rehearsal else orders)
                 if rehearsal:
                     tick.learnt_rows = tick.before_rehearsal
+            if self.staggers and orders & TO_THE_END:
+                is_due = not tick.running
+                if not is_due:
+                    continue
             if orders & KEEP_RESULTS:
                 kept = tick.results[lived]
                 kept[0], kept[1], kept[2] = tick.fitness, tick.shaped, tick.step
                 kept[3:] = tick.measures
+            lived += 1
 
     def _be_born(self, tick: Tick) -> None:
         tick.lifetime_rows[:] = 0
@@ -70,6 +79,7 @@ class Driver(LoopPart):
         call_parts(tick, "reset")
 
     def _take_steps(self, tick: Tick, orders: int) -> None:
+        taken = 0
         while tick.running:
             if orders & PERCEIVE:
                 tick.acted = tick.correct = tick.wrong = tick.reward = 0
@@ -82,7 +92,8 @@ class Driver(LoopPart):
                 call_parts(tick, "act")
             if orders & RESPOND:
                 self._respond(tick)
-            if not orders & TO_THE_END:
+            taken += 1
+            if not orders & TO_THE_END or (self.staggers and taken == _STINT):
                 break
 
     def _respond(self, tick: Tick) -> None:

@@ -25,11 +25,11 @@ class Engine:
     """`wanted` is the `engine` setting, and `side_by_side` how many lives a row of weights usually has at once."""
 
     def __init__(self, assembly: Assembly, wanted: str, side_by_side: int, clamps: Sequence[Clamp]) -> None:
-        self.assembly, self._side_by_side, self._clamps = assembly, side_by_side, clamps
+        self.assembly, self.side_by_side, self._clamps = assembly, side_by_side, clamps
         self.plan = None if wanted == "python" else plan(assembly, scalar=wanted == "scalar")
         self.ways: list[Way] = self.plan.ways if self.plan else ["python"] * len(assembly.parts)
         self.uses_python = "python" in self.ways
-        self.dtype = np.float32 if "lanes" in self.ways else np.float64
+        self.dtype = np.float32 if self.plan and not self.plan.double else np.float64
 
     def lesioned(self, clamps: Sequence[Clamp]) -> Self:
         engine = copy.copy(self)
@@ -64,7 +64,7 @@ class Engine:
         lights = (
             self.assembly.on_off_inputs * np.isnan(self.clamp_table[first : first + self.assembly.on_off_inputs]).all()
         )
-        return kernel_for(self.plan, self.assembly, self._side_by_side, tuple(held), int(lights))
+        return kernel_for(self.plan, self.assembly, self.side_by_side, tuple(held), int(lights))
 
     def prepare(self) -> None:
         """Compile, and refuse what cannot run."""

@@ -10,17 +10,18 @@ from typing import Any, Literal
 import numpy as np
 
 from agentlab.engine.assembly import Assembly, Call
-from agentlab.engine.divergence import Divergence, why_not_in_lanes
+from agentlab.engine.divergence import Divergence, learns_a_table, why_not_in_lanes
 from agentlab.engine.driver import call_parts
 from agentlab.language.facts import Facts
-from agentlab.language.program import Check, Method, Statement, Unsupported, walk
+from agentlab.language.program import Check, Method, Statement, Unsupported, has_network, walk
 from agentlab.language.reader import Reader
 from agentlab.language.values import TickValue
 from agentlab.support.arrays import Array
 
 Way = Literal["lanes", "scalar", "python"]
 # Past this many steps, sums of float32 lose digits that a reader would notice.
-_LONGEST_LIFE_IN_LANES = 2**17
+_LONGEST_LIFE_IN_FLOAT32 = 2**17
+_MOST_DOUBLES_IN_A_LANE = 2**17
 _MOST_REMEMBERED = 64
 
 
@@ -34,6 +35,7 @@ class Plan:
     spans: set[range]  # the rows of each of the frame's buffers
     ways: list[Way]
     reasons: list[str]
+    double: bool = False  # whether numbers are float64
     kernels: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
@@ -55,7 +57,7 @@ _plans: dict[Any, list[Plan]] = {}
 
 def plan(assembly: Assembly, scalar: bool) -> Plan:
     """Reading takes some milliseconds, so a plan is used again for as long as its facts hold."""
-    long_life = assembly.wiring.max_steps * assembly.options.lifetime > _LONGEST_LIFE_IN_LANES
+    long_life = assembly.wiring.max_steps * assembly.options.lifetime > _LONGEST_LIFE_IN_FLOAT32
     layout = tuple(tuple(view.items()) for view in assembly.views)
     key = tuple(map(type, assembly.parts)), tuple(assembly.calls), layout, scalar, long_life
     plans = _plans[key] = _plans.pop(key, [])
@@ -99,11 +101,15 @@ def _read(assembly: Assembly, scalar: bool, long_life: bool) -> Plan:
     found = Plan(program, reader.facts, np.array(reader.tables, float), spans, [], reasons)
 
     if not (scalar or in_python):
-        if long_life:
-            reasons[0] = f"a life can take over {_LONGEST_LIFE_IN_LANES:,} steps, and its sums need double precision"
-        elif obstacle := why_not_in_lanes(list(methods.values()), found.divergence):
+        # Beside a network, float32 gains more than a table's last digits are worth.
+        of_parts: list[Statement] = [*methods.values()]
+        found.double = long_life or (learns_a_table(of_parts, found.divergence) and not has_network(of_parts))
+        if obstacle := why_not_in_lanes(list(methods.values()), found.divergence):
             reasons[assembly.calls[obstacle[0].number].part] = str(obstacle[1])
+        elif found.double and assembly.rows + assembly.slots["results"].size > _MOST_DOUBLES_IN_A_LANE:
+            reasons[0] = f"a life holds over {_MOST_DOUBLES_IN_A_LANE:,} numbers in double precision"
     compiled: Way = "scalar" if scalar or in_python or any(reasons) else "lanes"
+    found.double |= compiled == "scalar"
     found.ways = ["python" if index in in_python else compiled for index in range(len(parts))]
     return found
 

@@ -77,6 +77,8 @@ class Lab(Cast):
         options = Options(self.lifetime or 1, self.scales_inputs, varies)
         assembly = Assembly(self.parts, self.wiring, self.declared, options, self.device)
         engine = Engine(assembly, self.settings.engine, self.learner.side_by_side, self.clamps)
+        if not self.learner.searches and engine.dtype == np.float64:  # where the width changes no result
+            engine.side_by_side = -(-self.agents // self.threads)
         for gene in self.genes if engine.plan else ():
             for value in genes.probes(gene):
                 if engine.plan and not engine.plan.facts.hold(genes.expressed(assembly.parts, [gene], [value])):

@@ -245,6 +245,10 @@ def walk(body: list[Statement]) -> Iterator[Statement]:
             yield from walk(statement.body or [])
 
 
+def has_network(body: list[Statement]) -> bool:
+    return any(isinstance(each, Dense) for each in walk(body))
+
+
 def kind_of(operand: Operand) -> Kind:
     if isinstance(operand, Register):
         return operand.kind

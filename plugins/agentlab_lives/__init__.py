@@ -21,6 +21,7 @@ from agentlab import (
 )
 
 _BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH = 20, 64, 4096
+_LANES_OF_A_LARGE_MACHINE = 512
 # Each agent has a curve of its own up to this many trials in all. Past it they share curves, which bounds a checkpoint.
 _MOST_POINTS, _FEWEST_CURVES = 2**20, 16
 
@@ -34,7 +35,7 @@ class NoLearner(Learner):
     example = ("environment=grid", "controller=tabular", "agents=12", "learner.batch=2")
 
     batch: int | None = Field(
-        None, ge=1, description="lives between reports of progress, which changes no result; null for a twentieth"
+        None, ge=1, description="lives between reports of progress, which changes no result; null to choose"
     )
 
     @property
@@ -44,7 +45,9 @@ class NoLearner(Learner):
     def batch_size(self, lab: Evaluator) -> int:
         """How many agents live in one step of the run. The machine has no say, so any machine can resume it."""
         largest = min(_LARGEST_BATCH, 4 * _MOST_POINTS // (lab.lifetime or 1))
-        return self.batch or max(min(-(-lab.agents // _BATCHES), largest), _SMALLEST_BATCH)
+        return self.batch or max(
+            min(max(-(-lab.agents // _BATCHES), _LANES_OF_A_LARGE_MACHINE), largest), _SMALLEST_BATCH
+        )
 
     def length(self, lab: Evaluator) -> int:
         return -(-lab.agents // self.batch_size(lab))

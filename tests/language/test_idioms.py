@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from probes import define, lab_of, outputs
+from probes import ENGINES, WAYS, define, lab_of, outputs
 
 ABOVE = """
 import functools
@@ -69,7 +69,7 @@ IDIOMS = [
 ]
 
 
-@pytest.mark.parametrize("engine", ["auto", "scalar"])
+@pytest.mark.parametrize("engine", ENGINES[:-1])
 def test_each_idiom_compiles_and_agrees_with_python(engine):
     methods = []
     for number, idiom in enumerate(IDIOMS):
@@ -78,7 +78,7 @@ def test_each_idiom_compiles_and_agrees_with_python(engine):
         methods.append(f"def idiom{number}(self, tick):\n{body}\n")
     calls = "\n".join(f"tick.out[{number}] = self.idiom{number}(tick)" for number in range(len(IDIOMS)))
     define(calls, len(IDIOMS), ABOVE, "\n".join(methods))
-    assert lab_of(engine).ways[0]["way"] == engine.replace("auto", "lanes"), lab_of(engine).slower_ways
+    assert lab_of(engine).ways[0]["way"] == WAYS[engine], lab_of(engine).slower_ways
     compiled, plain = (outputs(lab_of(each), 20).T for each in (engine, "python"))
     for idiom, ours, expected in zip(IDIOMS, compiled, plain, strict=True):
         np.testing.assert_allclose(ours, expected, 1e-5, 1e-6, err_msg=idiom)

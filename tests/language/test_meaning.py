@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from agentlab import UserError
-from probes import ENGINES, define, lab_of, outputs
+from probes import ENGINES, WAYS, define, lab_of, outputs
 
 V = np.array([1.0, -2.0, 3.0])
 LINES = {
@@ -47,7 +47,7 @@ LINES = {
 def test_single_lines(engine):
     define(f"({', '.join(LINES)})", len(LINES))
     lab = lab_of(engine)
-    assert lab.ways[0] == {"part": "environment=_probe", "way": engine.replace("auto", "lanes"), "reason": ""}
+    assert lab.ways[0] == {"part": "environment=_probe", "way": WAYS[engine], "reason": ""}
     found = dict(zip(LINES, outputs(lab)[-1].tolist(), strict=True))
     assert found == pytest.approx(LINES, rel=1e-6, nan_ok=True)
 
@@ -81,7 +81,7 @@ PROGRAMS = {
 def test_short_programs(name):
     define(PROGRAMS[name][0])
     assert lab_of().ways[0]["way"] == "lanes"
-    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 3
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 4
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_short_programs(name):
 )
 def test_an_operand_keeps_the_old_array_when_a_helper_assigns_the_channel(body, expected):
     define(body, fields="def renew(self, tick):\n    tick.v = np.full(3, 9.0)\n    return 0")
-    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 3
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 4
 
 
 def test_settings_of_every_sort_and_inherited_methods():
@@ -123,7 +123,7 @@ def test_settings_of_every_sort_and_inherited_methods():
     body = "(self.mode is Mode.WILD, self.moves[a - 6][1], self.names['food'], self.reward_of(tick), Point(a, 1).x)"
     define(body, 5, above, fields)
     assert lab_of().ways[0]["way"] == "lanes"
-    assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 3
+    assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 4
 
 
 def test_vector_functions_are_as_exact_as_float32():
@@ -161,7 +161,7 @@ def test_draws_follow_their_distributions_and_are_alike_in_every_engine():
     define(f"({', '.join(DRAWS)})", len(DRAWS))
     assert lab_of().ways[0]["way"] == "lanes"
     drawn = outputs(lab_of(), 4000)
-    for engine in ("scalar", "python"):
+    for engine in ENGINES[1:]:
         np.testing.assert_allclose(outputs(lab_of(engine), 30), drawn[:30], 1e-4, 1e-4)
     for values, (line, law) in zip(drawn.T, DRAWS.items(), strict=True):
         points = np.unique(law.ppf([0.1, 0.3, 0.5, 0.7, 0.9]))

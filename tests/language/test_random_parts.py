@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import agentlab
 from grammar import CHANNELS, HEAD, write_part
+from probes import ENGINES, choosing
 
 TRIALS, MOST_DRAWS = 21, 4000
 COUNT = int(os.environ.get("AGENTLAB_RANDOM_PARTS", 12))
@@ -30,7 +31,7 @@ def define(source, **replaced):
 
 def batch_of(part, engine):
     agentlab.register(part)
-    lab = agentlab.compose("environment=_generated", "controller.hidden=1", f"engine={engine}")
+    lab = agentlab.compose("environment=_generated", "controller.hidden=1", choosing(engine))
     return lab.batch(np.zeros((1, lab.wiring.weight_count)), TRIALS), lab.ways[0]["way"]
 
 
@@ -75,7 +76,7 @@ def test_every_engine_gives_what_python_gives():
             in_plain_python(source, {name: start[name][k] for name in start}, streams[k]) for k in range(TRIALS)
         ]
         part = define(source)
-        for engine in ("auto", "scalar", "python"):
+        for engine in ENGINES:
             batch, way = batch_of(part, engine)
             ways[way] += 1
             for name, values in start.items():
@@ -88,4 +89,4 @@ def test_every_engine_gives_what_python_gives():
 
     holds()
     print(ways)
-    assert ways["lanes"] > 0.6 * COUNT
+    assert ways["lanes"] > 1.2 * COUNT

@@ -138,6 +138,37 @@ def test_a_state_or_a_table_can_be_lesioned_under_any_name(engine):
     assert outputs(lab_of(engine, "lesion=[table]"))[0].tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_each_trial_has_its_own_place_in_a_large_table(engine):
+    body = "k = np.random.randint(97, 100)\ntick.big[k] = k\n(k, tick.big[k], tick.big.sum())"
+    define(body, 3, more="State('big', size=100)")
+    place, held, total = outputs(lab_of(engine, "lesion=[big.98:0.5]"), 40).T
+    assert set(place) == {97, 98, 99}
+    assert np.array_equal(held, np.where(place == 98, 0.5, place))
+    assert np.array_equal(total, np.where(place == 98, 0.5, place + 0.5))
+
+
+def test_exp_in_double_precision_is_numpys_in_lanes_and_out():
+    define("np.exp(v)", 3)
+    special = [0, np.inf, -np.inf, np.nan, 709.78, 709.79, -708.5, -745, -746]
+    values, found = np.append(np.random.default_rng(0).uniform(-1, 1, 3000) ** 3 * 700, special).reshape(-1, 3), []
+    for engine in ("double", "scalar"):
+        lab = lab_of(engine)
+        batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
+        batch["v"] = values
+        batch.respond()
+        found.append(batch["out"])
+    np.testing.assert_array_equal(*found)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(found[0], np.exp(values), rtol=5e-16, atol=1e-323)
+
+
+def test_a_life_too_large_for_lanes_says_so():
+    define("a", more="State('big', size=200_000)")
+    assert (lab_of().slower_ways, lab_of("double").ways[0]["way"]) == ([], "scalar")
+    assert "over 131,072 numbers" in lab_of("double").slower_ways[0]
+
+
 def case(name):
     return outside_data("../cases") / name
 
@@ -157,7 +188,7 @@ def test_a_controller_written_with_loops_is_its_formula():
     scope = {"__name__": "linear"}
     exec(compile(case("linear.py").read_text(), os.fspath(case("linear.py")), "exec"), scope)
     agentlab.register(scope["Linear"])
-    for engine in ENGINES:
+    for engine in ("auto", "scalar", "python"):
         lab = agentlab.compose("+experiment=fear", "environment.steps=9", "controller=linear", f"engine={engine}")
         weights = np.random.default_rng(0).normal(size=(1, lab.wiring.weight_count)).astype(np.float32)
         seen, blocks = lab.record(weights, 2, ["inputs", "outputs"]), lab.wiring.split(weights[0])

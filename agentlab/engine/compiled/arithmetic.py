@@ -1,4 +1,4 @@
-"""The instructions for each operation of a program: in double precision on one number, or in float32 on lanes."""
+"""The instructions for each operation of a program: on one number in double precision, or on lanes in either."""
 
 import math
 from collections.abc import Callable
@@ -31,14 +31,12 @@ def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) 
         return getattr(builder, f"f{_PLAIN.get(operation, 'div')}")(*values)
     if operation in _INTRINSICS:
         return intrinsic(_INTRINSICS[operation])(builder, *values)
-    special = _ON_FLOATS | (_ON_ONE if first.type == DOUBLE else _ON_LANES)
+    special = _ON_FLOATS | (_IN_DOUBLE if vectors.element(first) == DOUBLE else _IN_SINGLE)
     return special[operation](builder, *values) if operation in special else _library(operation)(builder, *values)
 
 
 def _convert(builder: Builder, value: Vector, kind: Kind) -> Vector:
     if isinstance(value.type, ir.VectorType):
-        if value.type.element == BIT:
-            return vectors.one_where(builder, value)
         return intrinsic("trunc")(builder, value) if kind == Kind.INT else value
     if kind == Kind.FLOAT:
         return (builder.uitofp if value.type == BIT else builder.sitofp)(value, DOUBLE)
@@ -89,8 +87,8 @@ def _extreme(symbol: str) -> Callable[..., Vector]:
         is_nan = builder.fcmp_unordered("uno", second, second)
         if first.type == DOUBLE:
             return vectors.select_rarely(builder, is_nan, second, picked)
-        bits = vectors.as_bits(builder, picked)  # a float with all bits set is a NaN
-        return vectors.as_floats(builder, builder.or_(bits, builder.sext(is_nan, bits.type)))
+        bits = builder.bitcast(picked, vectors.shaped(picked, INDEX if picked.type.element == DOUBLE else INT))
+        return builder.bitcast(builder.or_(bits, builder.sext(is_nan, bits.type)), picked.type)  # all bits set: NaN
 
     return emit
 
@@ -105,30 +103,32 @@ def _library(name: str) -> Callable[..., Vector]:
         result = values[0].type(ir.Undefined)
         for lane in map(INT, range(values[0].type.count)):
             numbers = (builder.fpext(builder.extract_element(value, lane), DOUBLE) for value in values)
-            single = builder.fptrunc(vectors.call(builder, called, *numbers, pure=True), vectors.FLOAT)
-            result = builder.insert_element(result, single, lane)
+            found = vectors.call(builder, called, *numbers, pure=True)
+            result = builder.insert_element(result, builder.fptrunc(found, result.type.element), lane)
         return result
 
     return emit
 
 
 def _bounded_exp(builder: Builder, value: Vector) -> Vector:
-    return _library("exp")(builder, vectors.bounded(builder, value, 87.0))
+    return vectors.double_exp(builder, vectors.bounded(builder, value, 87.0))
 
 
 def _bit(builder: Builder, index: Vector) -> Vector:
-    return builder.shl(INDEX(1), builder.and_(vectors.to_integer(builder, index), INDEX(63)))
+    shift = vectors.to_integer(builder, index)
+    return builder.shl(like(shift, 1), builder.and_(shift, like(shift, 63)))
 
 
 def _set_bit(builder: Builder, bits: Vector, index: Vector, condition: Vector) -> Vector:
-    raised = builder.sitofp(builder.or_(vectors.to_integer(builder, bits), _bit(builder, index)), DOUBLE)
+    raised = builder.sitofp(builder.or_(vectors.to_integer(builder, bits), _bit(builder, index)), bits.type)
     return builder.select(condition, raised, bits)
 
 
 def has_bit(builder: Builder, bits: Vector, index: Vector) -> Vector:
-    if bits.type != DOUBLE:
+    if vectors.element(bits) != DOUBLE:
         return vectors.has_bit(builder, bits, index)
-    return builder.icmp_unsigned("!=", builder.and_(vectors.to_integer(builder, bits), _bit(builder, index)), INDEX(0))
+    masked = builder.and_(vectors.to_integer(builder, bits), _bit(builder, index))
+    return builder.icmp_unsigned("!=", masked, like(masked, 0))
 
 
 def _exp_in_lanes(builder: Builder, value: Vector) -> Vector:
@@ -170,14 +170,15 @@ _ON_FLOATS: dict[str, Callable[..., Vector]] = {
     "modulo": lambda builder, left, right: divided(builder, left, right, True),
     "has_bit": has_bit,
 }
-_ON_ONE: dict[str, Callable[..., Vector]] = {
+_IN_DOUBLE: dict[str, Callable[..., Vector]] = {
+    "exp": vectors.double_exp,
     "bounded_exp": _bounded_exp,
     "logistic": lambda builder, x: builder.fdiv(
-        DOUBLE(1), builder.fadd(DOUBLE(1), _bounded_exp(builder, builder.fneg(x)))
+        like(x, 1.0), builder.fadd(like(x, 1.0), _bounded_exp(builder, builder.fneg(x)))
     ),
     "set_bit": _set_bit,
 }
-_ON_LANES: dict[str, Callable[..., Vector]] = {
+_IN_SINGLE: dict[str, Callable[..., Vector]] = {
     "bounded_exp": vectors.exp,
     "exp": _exp_in_lanes,
     "log": vectors.log,

@@ -87,18 +87,15 @@ class Emitter:
 
     def _emit_compute(self, statement: program.Compute) -> None:
         builder, out, operands = self.builder, statement.out, statement.operands
-        varying = self._varies(out)
-        if varying and statement.operation in ("floor_divide", "modulo") and out.kind == Kind.FLOAT:
+        varying, geometry = self._varies(out), self.memory.geometry
+        if varying and statement.operation == "convert" and kind_of(operands[0]) == Kind.BOOL:
+            result = self.memory.as_row(self._value(operands[0]))
+        elif varying and statement.operation in ("floor_divide", "modulo") and out.kind == Kind.FLOAT:
             # A rounded divisor would move the steps of the result.
-            wide = ir.VectorType(DOUBLE, self.memory.geometry.width)
-            values = [self._value(each) for each in operands]
-            values = [
-                vectors.splat(builder, each, wide.count) if each.type == DOUBLE else builder.fpext(each, wide)
-                for each in values
-            ]
-            result = builder.fptrunc(
-                arithmetic.compute(builder, statement.operation, out.kind, values), self.memory.vector
-            )
+            values = [vectors.with_precision(builder, self._value(each), DOUBLE) for each in operands]
+            values = [vectors.splat(builder, each, geometry.width) if each.type == DOUBLE else each for each in values]
+            result = arithmetic.compute(builder, statement.operation, out.kind, values)
+            result = vectors.with_precision(builder, result, geometry.number)
         elif statement.rarely and not varying:
             result = vectors.select_rarely(builder, *map(self._value, operands))
         else:

@@ -17,7 +17,7 @@ from agentlab.engine.compiled.memory import STACK_BYTES, Geometry, Memory
 from agentlab.engine.compiled.vectors import DOUBLE, FLOAT, INDEX, INT, counting
 from agentlab.engine.planning import Plan
 from agentlab.engine.work import Work
-from agentlab.language.program import Allocate, walk
+from agentlab.language.program import Allocate, has_network, walk
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 
@@ -25,6 +25,7 @@ from agentlab.support.errors import UserError
 _BY_BLOCK, _BY_OWNER = ("frame", "header", "keys", "results"), ("weights", "settings", "inherited", "constants")
 _SHARED = ("tables", "clamps", "orders", "fault", "scratch")
 _OTHERS = ("blocks", "owner_of", "cursor", "callback")
+_FEWEST_IN_LANES = 4
 _LOADING = threading.Lock()
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64)
 
@@ -34,14 +35,10 @@ def kernel_for(
 ) -> "Kernel":
     """`lights` is how many leading inputs are on/off and free of lesions."""
     cpu, slots = target.cpu(), assembly.slots
-    # Two registers hide each other's latency, but not if few trials would leave one idle.
-    # ARM's are narrow and it has 32 of them, so there a row takes four.
-    most = (2 if cpu.is_x86 else 4) * cpu.register
-    wanted = 8 if side_by_side <= 8 else 32 if -side_by_side % 32 <= side_by_side // 8 else 16
-    width = min(wanted, most) if "lanes" in plan.ways else 1
+    width, register = _width(plan, cpu, side_by_side), cpu.register // (1 + plan.double)
     clock = slots["passage"].offset, slots["step"].offset, slots["acted"].offset
-    geometry = Geometry(width, min(width, cpu.register), assembly.rows, clock, lesionable, slots["inputs"], 0)
-    if lights and geometry.register in PERMUTES and cpu.has(PERMUTES[geometry.register][0]):
+    geometry = Geometry(width, plan.double, min(width, register), assembly.rows, clock, lesionable, slots["inputs"], 0)
+    if lights and not plan.double and geometry.register in PERMUTES and cpu.has(PERMUTES[geometry.register][0]):
         first = slots["inputs"].offset
         geometry = replace(geometry, lights=range(first, first + lights), level_row=geometry.rows)
         rows, starts = geometry.rows + 1 + geometry.pattern_groups, []
@@ -50,6 +47,16 @@ def kernel_for(
             rows += table_rows(geometry, matrix.shape[0])
         geometry = replace(geometry, rows=rows, lookup_rows=tuple(starts))
     return _made(plan, geometry)
+
+
+def _width(plan: Plan, cpu: target.Cpu, side_by_side: int) -> int:
+    """In double precision every width gives the same bits, except that one trial alone reorders a network's sums."""
+    if "lanes" not in plan.ways or (plan.double and side_by_side < _FEWEST_IN_LANES and not has_network(plan.program)):
+        return 1
+    # Several registers hide each other's latency, but not if few trials would leave one idle.
+    registers = 4 if cpu.registers == 32 and (plan.double or not cpu.is_x86) else 2
+    wanted = 8 if side_by_side <= 8 else 32 if -side_by_side % 32 <= side_by_side // 8 else 16
+    return min(wanted, registers * cpu.register // (1 + plan.double))
 
 
 def _made(plan: Plan, geometry: Geometry) -> "Kernel":

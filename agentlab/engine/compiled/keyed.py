@@ -76,7 +76,7 @@ class Stream:
             count,
             drawn := self.memory.variable(self.floats),
         )
-        return builder.load(drawn)
+        return vectors.with_precision(builder, builder.load(drawn), self.memory.geometry.number)
 
     def _from_a_run(self, builder: Builder, count: Vector) -> Vector:
         passage, step, acted = self._clock()

@@ -18,7 +18,8 @@ STACK_BYTES = 2**18  # for local arrays; a thread's whole stack is under 2 MB on
 class Geometry:
     """What a kernel is made for, besides its program."""
 
-    width: int  # lanes in a block; 1 for one trial at a time, in double precision
+    width: int  # lanes in a block; 1 for one trial at a time
+    double: bool  # the precision, which for one trial is always double
     register: int  # lanes in one of the CPU's registers
     rows: int
     clock: tuple[int, int, int]  # the rows of the passage, the step and `acted`
@@ -40,12 +41,16 @@ class Geometry:
 
     @property
     def row_bytes(self) -> int:
-        return 8 if self.width == 1 else 4 * self.width
+        return (8 if self.double else 4) * self.width
+
+    @property
+    def number(self) -> Any:
+        return DOUBLE if self.double else FLOAT
 
     @property
     def element(self) -> Any:
         """One row of the frame."""
-        return DOUBLE if self.width == 1 else ir.VectorType(FLOAT, self.width)
+        return DOUBLE if self.width == 1 else ir.VectorType(self.number, self.width)
 
 
 class Memory:
@@ -141,9 +146,9 @@ class Memory:
 
     def as_row(self, value: Vector) -> Vector:
         """Any number, in the type of a row."""
-        builder, wanted = self.builder, FLOAT if self.in_lanes else DOUBLE
+        builder, wanted = self.builder, self.geometry.number
         if isinstance(value.type, ir.VectorType):
-            return vectors.one_where(builder, value) if value.type.element == BIT else value
+            return vectors.one_where(builder, value, wanted) if value.type.element == BIT else value
         if value.type != wanted:
             converters = {BIT: builder.uitofp, INDEX: builder.sitofp, DOUBLE: builder.fptrunc, FLOAT: builder.fpext}
             value = converters[value.type](value, wanted)
@@ -180,24 +185,28 @@ class Memory:
                 here = builder.fcmp_ordered("==", index, self.as_row(place))
                 builder.store(builder.select(here, self.read(buffer, place), builder.load(found)), found)
             return builder.load(found)
-        found = self.variable(self.vector)
-        for shared, places in self._ways_to_index(index):
-            row = self.read(buffer, shared) if shared else self._by_lane(buffer, places)
-            builder.store(row, found)
-        return builder.load(found)
+        return self._by_lane(buffer, index)
 
-    def _by_lane(self, buffer: Buffer, places: list[Vector]) -> Vector:
-        row = self.vector(ir.Undefined)
-        for lane, place in enumerate(places):
-            value = self.builder.load(self._lane_address(buffer, place, lane))
-            row = self.builder.insert_element(row, self.builder.fptrunc(value, FLOAT), INT(lane))
-        return row
+    def _by_lane(self, buffer: Buffer, index: Vector) -> Vector:
+        addresses = self._lane_addresses(buffer, index)
+        kind = vectors.shaped(index, addresses.type.element.pointee)
+        found = self._tagged(self._masked("gather", kind, addresses, INT(4), self.mask, kind(None)), buffer)
+        return vectors.with_precision(self.builder, found, self.geometry.number)
 
-    def _lane_address(self, buffer: Buffer, place: Vector, lane: int) -> Vector:
-        address = self._address(buffer, place)
-        if buffer.space not in BY_LANE:
-            return address
-        return self.builder.gep(self.builder.bitcast(address, FLOAT.as_pointer()), [INDEX(lane)], inbounds=True)
+    def _lane_addresses(self, buffer: Buffer, index: Vector) -> Vector:
+        builder, width, start = self.builder, self.geometry.width, self._address(buffer, INDEX(0))
+        places = builder.fptosi(index, vectors.shaped(index, INT if buffer.size * width < 2**31 else INDEX))
+        if buffer.space in BY_LANE:
+            start = builder.bitcast(start, self.geometry.number.as_pointer())
+            places = builder.add(builder.mul(places, like(places, width)), places.type(list(range(width))))
+        # llvmlite cannot work out the type of an address for each lane.
+        addresses = builder.gep(start, [INT(0)])
+        addresses.indices, addresses.type = [places], vectors.shaped(index, start.type)
+        return addresses
+
+    def _masked(self, access: str, kind: Any, *arguments: Vector) -> Vector:
+        name = f"llvm.masked.{access}.v{kind.count}{kind.element.intrinsic_name}.v{kind.count}p0"
+        return vectors.call(self.builder, name, *arguments, returns=kind if access == "gather" else ir.VoidType())
 
     def scatter(self, buffer: Buffer, index: Vector, value: Vector) -> None:
         builder, value = self.builder, self.as_row(value)
@@ -206,29 +215,11 @@ class Memory:
                 here = builder.fcmp_ordered("==", index, self.as_row(place))
                 self.write(buffer, place, builder.select(here, value, self.read(buffer, place)))
             return
-        for shared, places in self._ways_to_index(index):
-            if shared:
-                self.write(buffer, shared, value)
-                continue
-            new = value
-            if self._lesionable(buffer):
-                clamps = self._by_lane(Buffer("clamps", buffer.offset, buffer.size), places)  # type: ignore[arg-type]
-                new = builder.select(builder.fcmp_ordered("==", clamps, clamps), clamps, value)
-            new = builder.select(self.mask, new, self._by_lane(buffer, places))
-            for lane, place in enumerate(places):
-                builder.store(builder.extract_element(new, INT(lane)), self._lane_address(buffer, place, lane))
-
-    def _ways_to_index(self, index: Vector) -> Any:
-        """Yields once with an index that all active lanes share, such as `tick.step`, and once with their own."""
-        builder, width = self.builder, self.geometry.width
-        whole = builder.fptosi(builder.select(self.mask, index, like(index, 0.0)), ir.VectorType(INT, width))
-        largest = vectors.call(builder, f"llvm.vector.reduce.umax.v{width}i32", whole, returns=INT)
-        differs = builder.icmp_signed("!=", whole, vectors.splat(builder, largest, width))
-        with builder.if_else(vectors.any_lane(builder, builder.and_(differs, self.mask))) as (apart, together):
-            with together:
-                yield builder.zext(largest, INDEX), []
-            with apart:
-                yield None, [builder.zext(builder.extract_element(whole, INT(lane)), INDEX) for lane in range(width)]
+        if self._lesionable(buffer):
+            clamps = self._by_lane(Buffer("clamps", buffer.offset, buffer.size), index)  # type: ignore[arg-type]
+            value = builder.select(builder.fcmp_ordered("==", clamps, clamps), clamps, value)
+        addresses = self._lane_addresses(buffer, index)
+        self._tagged(self._masked("scatter", value.type, value, addresses, INT(4), self.mask), buffer)
 
 
 def _alias_tags(module: ir.Module, spans: set[range]) -> dict[range, Any]:

@@ -25,6 +25,7 @@ CASES = {
         "environment.stimuli=12",
     ),
     "scalar": ("protocol=released", "arch=rnn", *ODD, "engine=scalar"),
+    "double": ("protocol=paper", "arch=rnn", "lifetime=200"),
 }
 
 

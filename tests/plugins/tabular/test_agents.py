@@ -95,6 +95,14 @@ def results(*overrides, lives=6):
     return {name: values.tolist() for name, values in lab.test(lab.origin[None], lives).measures.items()}
 
 
+@pytest.mark.parametrize("study", [PAVLOVIAN, HAPPINESS])
+def test_lives_side_by_side_are_those_of_one_at_a_time_bit_for_bit(study):
+    labs = [agentlab.compose(*study, "agents=32", more) for more in ("engine=scalar", "threads=1", "threads=4")]
+    assert [lab.engine.width > 1 for lab in labs] == [False, True, True]
+    alone, *others = (tuple(lab.live(lab.origin[None], 0, 32)) for lab in labs)
+    np.testing.assert_equal(others, [alone, alone])
+
+
 def test_fear_acts_only_through_what_is_felt():
     afraid = (*PAVLOVIAN, "affect.pavlovian.weight=0.7")
     fearless = results(*PAVLOVIAN, "affect.pavlovian.weight=0")
