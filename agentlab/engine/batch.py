@@ -1,18 +1,25 @@
 """The stepped driver: many trials, one stage at a time, with every channel open by name."""
 
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agentlab.engine.driver import ACT, BEGIN, PERCEIVE, REHEARSE, RESPOND, STEP, TO_THE_END
 from agentlab.engine.engine import Engine
 from agentlab.engine.work import Lives, Owners, Seating
-from agentlab.language.program import Slot
 from agentlab.model.parts import LoopPart
 from agentlab.model.ticks import Tick
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
+
+
+class _Places(NamedTuple):
+    """Where a channel is among the numbers of all frames: as (trial, ...), and with the spare lanes too."""
+
+    read: Array
+    written: Array
+    is_on_off: bool
 
 
 class Batch:
@@ -28,7 +35,9 @@ class Batch:
         self._work = engine.pack(self._lanes, lives, owners, keeps_results=False)
         self._frames = engine.frames(self._lanes.blocks)
         self._drive = engine.driver(self._work, self._frames)
-        self._slots: dict[str, Slot] = {}
+        self._numbers_in_frames, self._places = self._frames.reshape(-1), dict[str, _Places]()
+        trials = np.arange(lives.keys[0].size).reshape(lives.keys[:1].shape)
+        self._trial_of_lane = self._lanes.pack(trials).ravel()
         self._lived = 0
         self.close = weakref.finalize(self, self._work.close)
         """Call it to close the Python objects that the parts hold. Otherwise that happens when the batch is gone."""
@@ -75,24 +84,30 @@ class Batch:
         return tick
 
     def __getitem__(self, name: str) -> Array:
-        slot = self._slot(name)
-        values = self._lanes.unpack(self._frames[:, slot.span])
-        return np.array(values, order="C").reshape(values.shape[0] * values.shape[1], *slot.shape)
+        return self._numbers_in_frames.take((self._places.get(name) or self._locate(name)).read)
 
     def __setitem__(self, name: str, values: Array | float) -> None:
-        slot, lanes, kernel = self._slot(name), self._lanes, self._engine.kernel
-        if kernel and slot.offset in kernel.geometry.lights:
+        places = self._places.get(name) or self._locate(name)
+        if places.is_on_off:
             raise UserError(
                 f"'{name}' holds an on/off sense, which only its body writes. Use a lesion, or engine=scalar."
             )
-        shape = lanes.owners, lanes.lives, slot.size
-        grid = np.full(shape, values) if np.ndim(values) == 0 else np.reshape(values, shape)
-        self._frames[:, slot.span] = lanes.pack(grid.transpose(2, 0, 1))
+        values = np.asarray(values)
+        by_lane = values.reshape(places.read.shape).take(self._trial_of_lane, 0) if values.ndim else values
+        self._numbers_in_frames[places.written] = by_lane
 
-    def _slot(self, name: str) -> Slot:
-        if name not in self._slots:
-            self._slots[name] = self._engine.assembly.locate(name)
-        return self._slots[name]
+    def _locate(self, name: str) -> _Places:
+        """A learner reads and writes in every step, so the places are worked out once."""
+        slot, kernel, (blocks, rows, width) = (
+            self._engine.assembly.locate(name),
+            self._engine.kernel,
+            self._frames.shape,
+        )
+        starts = np.add.outer(np.arange(blocks) * rows * width, np.arange(width)).ravel()
+        written = np.add.outer(starts, (slot.offset + np.arange(slot.size).reshape(slot.shape)) * width)
+        read = written[np.unique(self._trial_of_lane, return_index=True)[1]]
+        self._places[name] = _Places(read, written, bool(kernel and slot.offset in kernel.geometry.lights))
+        return self._places[name]
 
     def _advance(self, orders: int) -> None:
         self._drive(orders, range(self._lived, self._lived + 1))

@@ -55,7 +55,7 @@ def describe_lives(
     `stream`, `owner` and the number of a life's `first` trial key its draws. `agent` keys its birth, unless it is None
     and each life is born anew. With `shuffle`, and in a rehearsal, the environment sees an arbitrary trial number.
     """
-    shape = np.broadcast_shapes(np.shape(owner), np.shape(agent), np.shape(first), np.shape(age))  # type: ignore[arg-type]
+    shape = np.broadcast(owner, 0 if agent is None else agent, first, age).shape
     keys, headers = np.zeros((KEY_WORDS, *shape), np.uint32), np.zeros((len(HEADER), *shape))
     keys[6] = first
     headers[:2], headers[2], headers[4], headers[5] = 1, first, age, progress
@@ -109,7 +109,7 @@ class Seating:
 
     def pack(self, values: Array, dtype: Any = None) -> Array:
         """From (row, row of weights, life) to (block, row, lane)."""
-        padded = values[..., self._padded].reshape(len(values), self.blocks, self.width)
+        padded = values.take(self._padded, -1).reshape(len(values), self.blocks, self.width)
         return np.ascontiguousarray(padded.transpose(1, 0, 2), dtype)
 
     def unpack(self, values: Array) -> Array:

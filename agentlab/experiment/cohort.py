@@ -92,7 +92,7 @@ class Cohort(Batch):
         self, episode: int | Array, birth: bool, progress: float | None, shuffle: bool, which: Array | None
     ) -> None:
         lanes, work, lifetime = self._lanes, self._work, self._cast.lifetime
-        episodes = np.broadcast_to(episode, self._numbers.shape)
+        episodes = np.full(self._numbers.shape, episode)
         chosen = np.ones(len(episodes), bool) if which is None else np.asarray(which, bool)
         lives = self._describe(episodes, self._progress(int(episodes.max())) if progress is None else progress, shuffle)
         lives.headers[0], lives.headers[1] = chosen, birth or (lifetime is not None and episodes % lifetime == 0)
@@ -113,9 +113,10 @@ class Cohort(Batch):
         That last look changes no trait, so a life is the same under every learner.
         """
         super().perceive()
-        running = self._frames[:, self._engine.assembly.slots["running"].offset]
-        if running.all() or not (ended := (self["tick.running"] == 0) & ~self._glanced).any():
+        going = self["tick.running"]
+        if np.count_nonzero(going) == len(going) or not (ended := (going == 0) & ~self._glanced).any():
             return
+        running = self._frames[:, self._engine.assembly.slots["running"].offset]
         traits = self._frames[:, self._engine.assembly.slots["lifetime_rows"].span]
         were_running, had = running.copy(), traits.copy()
         self["tick.running"], self._glanced = ended, self._glanced | ended

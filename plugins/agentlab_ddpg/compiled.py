@@ -38,17 +38,21 @@ class Compiled:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._plans, self._code = plans, [_load(plan) for plan in plans]
         self._functions = [_FUNCTION(address) for address, _ in self._code]
+        self._bound: dict[int, tuple[Arrays, list[Runner]]] = {}  # holding a state keeps its id its own
 
     @contextmanager
     def on(self, state: Arrays) -> Iterator[list[Runner]]:
         """A function for each plan, which works on the agents of `state` in place."""
-        yield [_Bound(self, function, plan, state) for function, plan in zip(self._functions, self._plans, strict=True)]
+        if id(state) not in self._bound:
+            pairs = zip(self._functions, self._plans, strict=True)
+            self._bound[id(state)] = state, [_Bound(self._code, function, plan, state) for function, plan in pairs]
+        yield self._bound[id(state)][1]
 
 
 class _Bound:
     """Holds every array whose address the code uses, and the code's owner, so that none is freed under it."""
 
-    def __init__(self, owner: Compiled, function: Any, plan: Plan, state: Arrays) -> None:
+    def __init__(self, owner: object, function: Any, plan: Plan, state: Arrays) -> None:
         self._owner, self._function, self._count = owner, function, len(state[STATE[0]])
         self._own: Arrays = {
             name: np.zeros((self._count, plan.sizes[name]), np.float32) for name in ("given", "result")

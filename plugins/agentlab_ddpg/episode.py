@@ -44,6 +44,7 @@ def play(settings: Ddpg, lab: Evaluator, cohort: Lanes, agents: Agents, own: Arr
     )
     noise, replay = own["noise"], own["replay"].reshape(-1, own["replay"].shape[2])
     trace: dict[str, list[Array]] = {name: [] for name in TRACE}
+    traced, kept_noise = [(f"tick.{name}", trace[name]) for name in TRACE], 1 - settings.noise_theta * settings.noise_dt
     running, losses = [], []
 
     cohort.begin(episode)
@@ -51,11 +52,11 @@ def play(settings: Ddpg, lab: Evaluator, cohort: Lanes, agents: Agents, own: Arr
     states, live = cohort["tick.inputs"], cohort["running"] > 0
     while count := np.count_nonzero(live):
         draw, rows = next(draws), live if count < len(live) else slice(None)  # a slice is much quicker
-        noise[rows] += (draw.kick - settings.noise_theta * settings.noise_dt * noise)[rows]
+        noise[rows] = (kept_noise * noise + draw.kick)[rows]
         cohort["tick.outputs"] = np.minimum(np.maximum(agents.act(states, live) + noise, 0), 1)
         cohort.respond()
-        for name, values in trace.items():
-            values.append(cohort[f"tick.{name}"])
+        for name, values in traced:
+            values.append(cohort[name])
 
         # A truncated trial would have gone on, so its last step still looks ahead.
         outcome = trace["outputs"][-1], trace["reward"][-1][:, None], 1 - cohort["terminated"][:, None]

@@ -60,12 +60,13 @@ class CohortTraining(Training):
             self.arrays |= {f"{name}.weights": weights, f"{name}.target": weights.copy()}
             self.arrays |= {f"{name}.{moment}": np.zeros_like(weights) for moment in ("momentum", "variance")}
             self.arrays[f"{name}.steps"] = np.zeros(lab.agents, np.float32)
+        self.rows_of_groups = [{name: values[group] for name, values in self.arrays.items()} for group in self.groups]
         self.pool = ThreadPoolExecutor(lab.threads) if min(lab.threads, len(self.groups)) > 1 else None
         self.episodes: dict[str, list[Array]] = {}
 
     def step(self, index: int) -> dict[str, float]:
         def work(number: int) -> Arrays:
-            own = {name: values[self.groups[number]] for name, values in self.arrays.items()}
+            own = self.rows_of_groups[number]
             # A loss that overflows is reported by the run, not warned of here.
             with self.networks.of(own) as agents, np.errstate(over="ignore", invalid="ignore"):
                 return play(self.settings, self.lab, self.cohorts[number], agents, own, index)

@@ -8,13 +8,17 @@ from agentlab_mnist.names import BEST_RATES, BEST_RETURN, FEELINGS_AFTER, FEELIN
 POLICY_GRID = np.linspace(0, 1, 21)
 _MOST_RECORDED_EPISODES = 40
 _SAMPLES_OF_A_SIZE = 4000
+_MOST_COMPARED_IN_PAIRS = 32  # for so few, a call of SciPy costs as much as ten updates of an agent
 
 
 def spearman(first: Array, second: Array) -> Array:
     """Along the first axis. NaN where either is constant."""
-    from scipy.stats import rankdata
+    if len(first) <= _MOST_COMPARED_IN_PAIRS:
+        x, y = (np.sign(values[:, None] - values).sum(1, float) / 2 for values in (first, second))
+    else:
+        from scipy.stats import rankdata
 
-    x, y = rankdata([first, second], axis=1) - (len(first) + 1) / 2
+        x, y = rankdata([first, second], axis=1) - (len(first) + 1) / 2
     with np.errstate(invalid="ignore"):
         return (x * y).sum(0) / np.sqrt((x * x).sum(0) * (y * y).sum(0))
 

@@ -39,12 +39,15 @@ class Objective:
     def __init__(self, settings: Ppo, lab: Lab, device: torch.device) -> None:
         self.settings, self.controller = settings, Differentiable(lab, device)
         self.choices, self._critic = choice_spans(lab.wiring), critic_layers(settings)
+        self._minus_ones = [-torch.ones(width, device=device) for width in settings.critic_widths]
         self._continuous = torch.tensor(continuous_places(lab.wiring), device=device)
 
     def values(self, weights: Tensors, critic_inputs: Tensor) -> Tensor:
         """The critic's estimates of the return that is still to come, in its own units."""
-        for matrix, bias in self._critic[:-1]:
-            critic_inputs = functional.linear(critic_inputs, weights[matrix], weights[bias]).tanh()
+        for (matrix, bias), minus_one in zip(self._critic[:-1], self._minus_ones, strict=True):
+            drive = functional.linear(critic_inputs, weights[matrix], weights[bias])
+            # This is tanh. On AMD's processors torch's own takes eight times as long as its logistic function.
+            critic_inputs = minus_one.add((drive + drive).sigmoid_(), alpha=2)
         return functional.linear(critic_inputs, *(weights[name] for name in self._critic[-1])).squeeze(-1)
 
     def logits(self, weights: Tensors, steps: Steps) -> Tensor:
@@ -82,7 +85,8 @@ class Objective:
         change = self.log_chances(weights, logits, steps.actions) - steps.log_chances
         ratio, (deviation, mean) = change.exp(), torch.std_mean(steps.advantages)
         advantages = (steps.advantages - mean) / (deviation + 1e-8)
-        gain = torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - settings.clip, 1 + settings.clip)).mean()
+        # The smaller of the clipped and the plain objective, as one bound for each step.
+        gain = (advantages * ratio).clamp(max=advantages.add(advantages.abs(), alpha=settings.clip)).mean()
         error = functional.mse_loss(self.values(weights, steps.critic_inputs), steps.returns)
         loss = settings.value_weight * error - gain
         if settings.entropy_weight:

@@ -88,7 +88,7 @@ class Collector:
                 self._trail.note_step()
             cohort.respond()
             rewards[step] = cohort["tick.reward"]
-            if (running := cohort["tick.running"]).all():
+            if np.count_nonzero(running := cohort["tick.running"]) == lanes:
                 cohort.perceive()
                 continue
             ended[step] = over = running == 0

@@ -126,10 +126,11 @@ class Updater:
     @torch.no_grad()  # torch 2.9 gives an unused block zeros that themselves require a gradient
     def _descend(self, vector: Tensor, gradient: Tensor, adam: Tensor, rate: float, count: int) -> None:
         """A step of Adam. torch.optim would take longer to import than a small task takes to learn."""
-        gradient *= (self.settings.gradient_limit / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_(max=1)
+        if (share := self.settings.gradient_limit / (torch.linalg.vector_norm(gradient).item() + 1e-6)) < 1:
+            gradient *= share
         (momentum, variance), (first, second) = adam, _BETAS
         momentum.lerp_(gradient, 1 - first)
-        variance.lerp_(gradient.square_(), 1 - second)
+        variance.lerp_(gradient.mul_(gradient), 1 - second)
         correction = math.sqrt(1 - second**count)
         vector.addcdiv_(
             momentum, variance.sqrt().add_(_EPSILON * correction), value=-rate * correction / (1 - first**count)

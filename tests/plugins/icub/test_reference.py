@@ -25,7 +25,7 @@ CASES = {
         "environment.stimuli=12",
     ),
     "scalar": ("protocol=released", "arch=rnn", *ODD, "engine=scalar"),
-    "double": ("protocol=paper", "arch=rnn", "lifetime=200"),
+    "double": ("protocol=paper", "arch=rnn"),
 }
 
 
@@ -43,8 +43,10 @@ def references(lab, batch):
 
 @pytest.mark.parametrize("genes", [False, True], ids=["floats", "genes"])
 @pytest.mark.parametrize("case", CASES)
-def test_every_step_agrees(case, genes):
+def test_every_step_agrees(case, genes, monkeypatch):
     """The reference follows the product's gaze and hidden state, so that rounding cannot grow."""
+    if case == "double":
+        monkeypatch.setattr("agentlab.engine.planning._LONGEST_LIFE_IN_FLOAT32", 0)
     lab = agentlab.compose("+experiment=fear", *CASES[case])
     weights = random_weights(lab, seed=3)
     blocks = lab.wiring.split(weights[0])

@@ -62,8 +62,9 @@ def test_exactly_the_share_gets_another_label(count, classes, share):
     assert set(given_labels) <= set(range(classes))
 
 
-def test_rho_is_spearmans_and_undefined_for_a_constant():
-    first, second = np.random.default_rng(0).integers(0, 6, (2, 20, 5))
+@pytest.mark.parametrize("steps", [20, 50])
+def test_rho_is_spearmans_and_undefined_for_a_constant(steps):
+    first, second = np.random.default_rng(0).integers(0, 6, (2, steps, 5))
     second[:, 4] = 3
     expected = [spearmanr(first[:, k], second[:, k]).statistic for k in range(4)]
     np.testing.assert_allclose(spearman(first, second), [*expected, np.nan])
