@@ -1,7 +1,9 @@
 """The text files of a run folder: what each must hold, and reading and writing them safely."""
 
+import copy
 import json
 import math
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -14,6 +16,7 @@ from agentlab.support.files import write_text
 
 FORMAT = 2
 _MOST_BYTES = {".yaml": 1_000_000, ".json": 20_000_000}
+_LONGEST_REMEMBERED = 10_000
 _DEEPEST = 40
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Dumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -149,6 +152,11 @@ def _load_json(text: str) -> Any:
 
 
 def _load_yaml(text: str) -> Any:
+    """A sweep opens each run several times, and its jobs have files in common."""
+    return copy.deepcopy(_parsed_lately(text)) if len(text) < _LONGEST_REMEMBERED else _parse_yaml(text)
+
+
+def _parse_yaml(text: str) -> Any:
     # Aliases can multiply a file without bound, and deep nesting overflows libyaml's stack.
     if "*" in text or sum(map(text.count, "[{-?:")) > 1000:
         depth = 0
@@ -157,6 +165,9 @@ def _load_yaml(text: str) -> Any:
             if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
                 raise ValueError("it uses YAML aliases, or is nested too deeply")
     return yaml.load(text, _Loader)
+
+
+_parsed_lately = lru_cache(4096)(_parse_yaml)
 
 
 def _require_plain(value: Any, depth: int) -> None:
