@@ -39,8 +39,11 @@ class Batch:
         trials = np.arange(lives.keys[0].size).reshape(lives.keys[:1].shape)
         self._trial_of_lane = self._lanes.pack(trials).ravel()
         self._lived = 0
-        self.close = weakref.finalize(self, self._work.close)
-        """Call it to close the Python objects that the parts hold. Otherwise that happens when the batch is gone."""
+        self._close = weakref.finalize(self, self._work.close)
+
+    def close(self) -> None:
+        """Close the Python objects that the parts hold. Otherwise that happens when the batch is gone."""
+        self._close()
 
     def start(self, age: int = 0) -> None:
         """Live the trials before `age`, and begin that one."""

@@ -129,11 +129,15 @@ class Trait(State):
 class Weights:
     """Numbers that the learner searches for, and that the part reads as the array `tick.NAME`.
 
-    `shape` is (length,) or, for a matrix, (to, from).
+    `shape` is (length,) or, for a matrix, (to, from). The matrix of a network's layer may also name the channel that
+    it `reads`, such as "inputs" or "hidden", and the weights that are the layer's `bias`. `learner=es` then searches
+    it faster.
     """
 
     name: str
     shape: tuple[int] | tuple[int, int]
+    reads: str | None = None
+    bias: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ defaults:
 
 # For learner=es. Ranking samples by their worst trials keeps a policy from serving only one kind of board.
 learner:
-  worst_share: 0.33
-  final_worst_share: 0.6
+  worst_share: 0.4
+  final_worst_share: 0.8
 test:
   trials: 1000
   environment:

@@ -25,8 +25,8 @@ class FeedForward(Controller):
             Unit("hidden", *_BOUNDS[self.activation], self.hidden),
             Weights("hidden_bias", (self.hidden,)),
             Weights("output_bias", (outputs,)),
-            Weights("input_weights", (self.hidden, inputs)),
-            Weights("output_weights", (outputs, self.hidden)),
+            Weights("input_weights", (self.hidden, inputs), reads="inputs", bias="hidden_bias"),
+            Weights("output_weights", (outputs, self.hidden), reads="hidden", bias="output_bias"),
         ]
 
     def layers(self) -> list[Layer] | None:
@@ -66,7 +66,8 @@ class Recurrent(FeedForward):
     option = "rnn"
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        return [*super().channels(wiring), Weights("recurrent_weights", (self.hidden, self.hidden))]
+        recurrent = Weights("recurrent_weights", (self.hidden, self.hidden), reads="hidden", bias="hidden_bias")
+        return [*super().channels(wiring), recurrent]
 
     def layers(self) -> None:
         return None

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import agentlab
 from agentlab import Outcomes, Weights, Wiring
 from agentlab_evolution.cma import Cma
 from agentlab_evolution.genetic import GenerationalGa, SteadyGa
+from agentlab_evolution.layers import Fan, find_fans, stretch, whitening
 from agentlab_evolution.strategy import EvolutionStrategy, centred_ranks
+from support import run_in
 
 
 def landscape(fitness, size=8):
@@ -61,6 +64,56 @@ def test_the_knee_brings_large_weights_within_reach():
 def test_a_sensitive_weight_gets_a_smaller_sigma():
     training = trained(EvolutionStrategy(), lambda weights: -np.square(weights[:, 5]))
     assert training.state()["log_spread"].argmin() == 5
+
+
+def test_whitening_evens_out_the_drive_and_a_stretch_is_one_of_the_inputs():
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([np.ones(500), 40 * rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)) + 90])
+    moments = inputs.T @ inputs / len(inputs)
+    assert np.linalg.eigvalsh(moments)[-1] > 10_000
+    evened = np.linalg.eigvalsh(whitening(moments, 0.5) @ moments @ whitening(moments, 0.5))
+    np.testing.assert_allclose(evened[1:], 0.25, 0.01)
+
+    weights, (gains, shifts) = rng.normal(size=8), rng.normal(size=(2, 3))
+    changed, moved = weights.copy(), inputs.copy()
+    stretch(changed, Fan(np.arange(8).reshape(2, 4), []), moments, gains, shifts)
+    moved[:, 1:] += gains * (inputs - inputs.mean(0))[:, 1:] + shifts * inputs.std(0)[1:]
+    np.testing.assert_allclose(inputs @ changed.reshape(2, 4).T, moved @ weights.reshape(2, 4).T, atol=1e-3)
+
+
+@agentlab.register
+class Thermometer(agentlab.Environment):
+    """Pays for telling a fever, which is a small difference in a large number."""
+
+    option = "_thermometer"
+
+    @property
+    def max_steps(self):
+        return 20
+
+    def channels(self, wiring):
+        return [agentlab.Observation("reading"), agentlab.Action("alarm", 0, 1)]
+
+    def present(self, tick):
+        tick.reading = np.random.uniform(3.6, 4.0)
+
+    def respond(self, tick):
+        tick.reward = (tick.alarm if tick.reading > 3.8 else 1 - tick.alarm) / 20
+
+
+def test_watching_the_inputs_finds_a_fine_threshold():
+    def score(name, *more):
+        budget = "learner.generations=300", "learner.trials=4", "learner.population=30", "controller.hidden=4"
+        return run_in(name, "environment=_thermometer", "learner=es", *budget, *more).score
+
+    assert score("plain", "learner.whitening=0", "learner.stretch=0") < 0.75 < 0.9 < score("default")
+
+
+def test_a_matrix_that_cannot_read_what_it_names_is_refused():
+    wiring = agentlab.compose("environment=_thermometer").wiring
+    wiring.weights["output_weights"] = Weights("output_weights", (1, 20), reads="inputs", bias="output_bias")
+    with pytest.raises(agentlab.UserError, match="'output_weights' have the shape"):
+        find_fans(wiring)
 
 
 def test_a_hot_run_stays_finite():
