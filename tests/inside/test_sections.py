@@ -88,8 +88,8 @@ def test_too_few_trials_get_a_sentence_in_place_of_a_decoder():
 def test_the_shipped_champion_learns_of_the_danger_in_the_second_half_of_a_trial():
     found = items([run_in("run", "+experiment=champion")], "dangerous")
     accuracy = {row[0]: row[2] for row in found["Decoding by step"].rows}
-    assert max(accuracy[step] for step in range(0, 400, 20)) < 0.57  # chance, and three standard errors
-    assert accuracy[700] > 0.93
+    assert max(accuracy[step] for step in range(0, 600, 20)) < 0.57  # chance, and three standard errors
+    assert accuracy[760] > 0.93
 
 
 def test_memory_does_not_grow_with_the_length_of_a_trial():
