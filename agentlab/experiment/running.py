@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from queue import Empty, SimpleQueue
+from threading import Thread
 
 import numpy as np
 
@@ -18,12 +21,34 @@ from agentlab.support.errors import UserError
 
 # A piece holds about this many results, and takes about this many steps at most, so that Ctrl-C is soon heard.
 _NUMBERS_IN_A_PIECE, _STEPS_IN_A_PIECE, _FEWEST_IN_A_PIECE = 2**20, 2**28, 256
+_LONGEST_UNHEARD = 2**20  # steps in a life
 
 
 @cache
 def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because threads do not survive a fork."""
     return ThreadPoolExecutor(workers, "agentlab")
+
+
+def _in_the_background(task: Callable[[], None], threads: int) -> None:
+    """Machine code hears no Ctrl-C, so this thread only waits. The others are daemons, which an exit leaves behind."""
+    ends: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            task()
+        except BaseException as error:
+            ends.put(error)
+        else:
+            ends.put(None)
+
+    for _ in range(threads):
+        Thread(target=run, name="agentlab", daemon=True).start()
+    while threads:
+        with suppress(Empty):  # with a timeout, since Windows answers no Ctrl-C during an endless wait
+            if error := ends.get(timeout=0.5):
+                raise error
+            threads -= 1
 
 
 def live(
@@ -111,6 +136,16 @@ def live_piece(engine: Engine, threads: int, lives: Lives, owners: Owners) -> Ar
         except BaseException:
             cursor[0] = lanes.blocks  # the other threads take no more
             raise
+
+    if (
+        not engine.uses_python
+        and engine.assembly.options.lifetime * engine.assembly.wiring.max_steps > _LONGEST_UNHEARD
+    ):
+        try:
+            _in_the_background(work_through, min(threads, lanes.blocks))
+        finally:
+            cursor[0] = lanes.blocks
+        return lanes.unpack(work.results)
 
     futures = [_pool(threads - 1, os.getpid()).submit(work_through) for _ in range(min(threads, lanes.blocks) - 1)]
     work_through()

@@ -62,6 +62,21 @@ def test_a_signal_saves_everything_and_no_one_else_can_resume_meanwhile(number, 
     assert agentlab.read_arrays(Path("run/checkpoint.npz"))["iteration"] == rows_written("run") - 1
 
 
+@posix
+def test_a_second_ctrl_c_is_heard_in_a_life_that_would_take_hours():
+    hopeless = "+experiment=pavlovian", "lesion=[motor_move]", "lifetime=20000", "agents=8", "threads=1"
+    process = start(*hopeless, "hydra.run.dir=run")
+    wait_until(Path("run/metrics.csv").exists, process)
+    for _ in range(2):
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+    try:
+        assert "agentlab resume run" in process.communicate(timeout=60)[0]
+    finally:
+        process.kill()
+    assert process.returncode == 130
+
+
 @pytest.mark.parametrize(
     ("overrides", "key"), [(FEAR, "generations"), ((*FEAR, "learner=es"), "generations"), (EXPLORATION, "episodes")]
 )
