@@ -181,7 +181,7 @@ class Composer:
         except MissingConfigException as error:
             group, _, name = str(error.missing_cfg_file).rpartition("/")
             if (group, name) == ("hydra/sweeper", "optuna"):
-                raise UserError("Tuning needs Optuna. In agentlab's folder, run: pip install -e '.[optuna]'") from None
+                raise UserError("Tuning needs Optuna. Install with: pip install 'agentlab-affect[optuna]'") from None
             hint = choices(name, {*self.loader.get_group_options(group)} - {SAVED}) if group else "Check the name."
             raise UserError(f"There is no option {group}={name}. {hint}") from None
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeDecodeError) as error:

@@ -116,6 +116,7 @@ class Mislabelled(Environment):
 
     def assess(self, lab: Tester, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
         numbers, arrays = analysis.assess(lab, champions, history, self.rho_window)
-        optimum, pool = analysis.best_policy(lab, champions[:1], self.max_batch), self.pool(lab.device)
+        anyone = np.asarray(champions[:1])  # bare weights, which all the agents' personalities take in turn
+        optimum, pool = analysis.best_policy(lab, anyone, self.max_batch), self.pool(lab.device)
         numbers |= {"best_possible": float(optimum[BEST_RETURN]), "classifier_accuracy": pool.accuracy}
         return numbers, arrays | optimum | {PAPERS_DATA: np.array(pool.papers_data)}

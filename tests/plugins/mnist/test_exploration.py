@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 import agentlab
 from agentlab.report import Group
 from agentlab_mnist import pool
-from agentlab_mnist.analysis import rho_by_agent, spearman
+from agentlab_mnist.analysis import best_policy, rho_by_agent, spearman
 from agentlab_mnist.claims import claims, closing_table
 from agentlab_mnist.figures import sections
 from agentlab_mnist.pool import adulterate
@@ -60,6 +60,13 @@ def test_exactly_the_share_gets_another_label(count, classes, share):
     given_labels = adulterate(labels, classes, share, seed=0)
     assert (given_labels != labels).sum() == round(share * count)
     assert set(given_labels) <= set(range(classes))
+
+
+def test_the_best_possible_return_is_the_whole_cohorts():
+    run = run_in("run", *EXPLORATION, "affect=surprise", "agents=5", "environment.steps=20", "learner.episodes=1")
+    each = [best_policy(run.lab, run.champions[k : k + 1], 64)["best_return"] for k in range(5)]
+    assert abs(each[0] - np.mean(each)) > 0.6
+    assert run.test["best_possible"] == pytest.approx(np.mean(each), abs=0.3)
 
 
 @pytest.mark.parametrize("steps", [20, 50])
