@@ -1,8 +1,10 @@
-"""How much a second core speeds up experiments with a part that Python runs. Each is a whole command."""
+"""How much a second core speeds up experiments with a part that Python runs."""
 
 import tempfile
+import time
 from pathlib import Path
 
+import agentlab
 from agentlab import Table
 from timing import command
 
@@ -39,8 +41,22 @@ CASES = {
 }
 
 
+def _generations(task, threads):
+    """Seconds for 20 generations, after 10 in which the workers start."""
+    lab = agentlab.compose(GYM, f"environment.id={task}", "learner=es", f"threads={threads}")
+    training = lab.learner.start(lab, None)
+    for generation in range(30):
+        if generation == 10:
+            began = time.perf_counter()
+        training.step(generation)
+    return time.perf_counter() - began
+
+
 def cores():
     rows = []
+    for task in ("CartPole-v1", "Pendulum-v1"):
+        one, two = (_generations(task, count) for count in (1, 2))
+        rows.append([f"20 generations on {task}, once under way", one, two, one / two])
     with tempfile.TemporaryDirectory() as folder:
         (plugin := Path(folder, "own.py")).write_text(PLUGIN, "utf-8")
         for name, overrides in CASES.items():
@@ -48,4 +64,5 @@ def cores():
             command(*arguments, "learner.generations=1", "test.trials=1")  # fills the cache of kernels
             one, two = (command(*arguments, f"threads={count}")[0] for count in (1, 2))
             rows.append([name, one, two, one / two])
-    return Table("Python tasks", ["for", "seconds on one core", "seconds on two", "times as fast"], rows)
+    note = "All but the first two are whole commands."
+    return Table("Python tasks", ["for", "seconds on one core", "seconds on two", "times as fast"], rows, note)
