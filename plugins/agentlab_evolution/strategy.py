@@ -111,7 +111,8 @@ class StrategySearch(Search[EvolutionStrategy]):
     def advance(self, generation: int, rng: np.random.Generator) -> Array:
         es, progress = self.settings, self.lab.progress(generation)
         centre, sigma = es.to_point(self.arrays["centre"]), es.sigma * es.final_sigma_share**progress
-        if self._fans and generation % _GENERATIONS_BETWEEN_LOOKS == 0:
+        is_due = generation % _GENERATIONS_BETWEEN_LOOKS == 0
+        if any(is_due or f"moments.{bias}" not in self.arrays for bias in self._fans):
             self._look_at_inputs(generation)
         noise = self._noise(rng)
         offsets = self._shaped(sigma * noise)
