@@ -19,8 +19,8 @@ from agentlab.language.values import TickValue
 from agentlab.support.arrays import Array
 
 Way = Literal["lanes", "scalar", "python"]
-# Past this many steps, sums of float32 lose digits that a reader would notice.
-_LONGEST_LIFE_IN_FLOAT32 = 2**17
+# Past so many steps, sums of float32 lose digits that a reader would notice.
+_LONGEST_TRIAL_IN_FLOAT32, _LONGEST_LIFE_IN_FLOAT32 = 2**13, 2**17
 _MOST_DOUBLES_IN_A_LANE = 2**17
 _MOST_REMEMBERED = 64
 
@@ -57,7 +57,8 @@ _plans: dict[Any, list[Plan]] = {}
 
 def plan(assembly: Assembly, scalar: bool) -> Plan:
     """Reading takes some milliseconds, so a plan is used again for as long as its facts hold."""
-    long_life = assembly.wiring.max_steps * assembly.options.lifetime > _LONGEST_LIFE_IN_FLOAT32
+    steps = assembly.wiring.max_steps
+    long_life = steps > _LONGEST_TRIAL_IN_FLOAT32 or steps * assembly.options.lifetime > _LONGEST_LIFE_IN_FLOAT32
     layout = tuple(tuple(view.items()) for view in assembly.views)
     key = tuple(map(type, assembly.parts)), tuple(assembly.calls), layout, scalar, long_life
     plans = _plans[key] = _plans.pop(key, [])
