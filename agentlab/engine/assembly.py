@@ -96,11 +96,11 @@ class Assembly:
         self.constants = np.concatenate(self._tables)
         self.rows = self._sizes["frame"]
 
-        first_action = self.slots["actions"].offset
+        first_action, rehearses = self.slots["actions"].offset, self._rehearses(parts)
         driver = Driver(
             max_steps=wiring.max_steps,
-            rehearses=self._rehearses(parts),
-            staggers=options.lifetime > 1 and not self._rehearses(parts),
+            rehearses=rehearses,
+            staggers=options.lifetime > 1 and not rehearses,
             scales_inputs=options.scales_inputs,
             rewards_change=any(rewards["change"]),
             rewards_level=any(rewards["level"]),

@@ -101,14 +101,11 @@ class Batch:
 
     def _locate(self, name: str) -> _Places:
         """A learner reads and writes in every step, so the places are worked out once."""
-        slot, kernel, (blocks, rows, width) = (
-            self._engine.assembly.locate(name),
-            self._engine.kernel,
-            self._frames.shape,
-        )
-        starts = np.add.outer(np.arange(blocks) * rows * width, np.arange(width)).ravel()
-        written = np.add.outer(starts, (slot.offset + np.arange(slot.size).reshape(slot.shape)) * width)
-        read = written[np.unique(self._trial_of_lane, return_index=True)[1]]
+        slot, kernel = self._engine.assembly.locate(name), self._engine.kernel
+        blocks, rows, width = self._frames.shape
+        starts = np.add.outer(np.arange(blocks) * rows * width, np.arange(width))
+        within = (slot.offset + np.arange(slot.size).reshape(slot.shape)) * width
+        read, written = (np.add.outer(each.ravel(), within) for each in (self._lanes.unpack(starts), starts))
         self._places[name] = _Places(read, written, bool(kernel and slot.offset in kernel.geometry.lights))
         return self._places[name]
 

@@ -45,9 +45,8 @@ class NoLearner(Learner):
     def batch_size(self, lab: Evaluator) -> int:
         """How many agents live in one step of the run. The machine has no say, so any machine can resume it."""
         largest = min(_LARGEST_BATCH, 4 * _MOST_POINTS // (lab.lifetime or 1))
-        return self.batch or max(
-            min(max(-(-lab.agents // _BATCHES), _LANES_OF_A_LARGE_MACHINE), largest), _SMALLEST_BATCH
-        )
+        wanted = max(-(-lab.agents // _BATCHES), _LANES_OF_A_LARGE_MACHINE)
+        return self.batch or max(min(wanted, largest), _SMALLEST_BATCH)
 
     def length(self, lab: Evaluator) -> int:
         return -(-lab.agents // self.batch_size(lab))
