@@ -114,7 +114,7 @@ def test_slurm_is_refused_where_there_is_none(capsys, monkeypatch):
 def test_tuning_without_optuna_says_how_to_install_it(capsys, monkeypatch):
     Plugins.instance()  # which registers the sweeper
     monkeypatch.delitem(ConfigStore.instance().repo["hydra"]["sweeper"], "optuna.yaml")
-    assert "[optuna]'" in refusal(capsys, "-m", *FEAR, "hydra/sweeper=tune")
+    assert "'agentlab-affect[optuna]'" in refusal(capsys, "-m", *FEAR, "hydra/sweeper=tune")
 
 
 def test_optuna_tunes_the_score():

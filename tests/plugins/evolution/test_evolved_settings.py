@@ -20,8 +20,9 @@ def freezing(rate):
 
 @pytest.mark.parametrize("learner", ["ga", "steady_ga", "es", "cma"])
 def test_an_evolved_setting_goes_into_the_test_init_resume_and_the_report(tmp_path, learner):
-    search = (*SEARCH, f"learner={learner}", "schedule_length=50")
-    run = run_in(tmp_path / "run", *search, "learner.generations=50")
+    length = 50 if learner == "es" else 30  # its steps suit networks, and are short for a lone gene
+    search = (*SEARCH, f"learner={learner}", f"schedule_length={length}")
+    run = run_in(tmp_path / "run", *search, f"learner.generations={length}")
     rate = run.result["evolved"][RATE]
     assert rate > 0.8
     assert run.test["freezing"] == pytest.approx(freezing(rate), abs=1e-6)
@@ -30,8 +31,8 @@ def test_an_evolved_setting_goes_into_the_test_init_resume_and_the_report(tmp_pa
     assert heir.lab.affects[0].rate == rate
     assert heir.test == pytest.approx(run.test)
 
-    run_in(tmp_path / "resumed", *search, "learner.generations=47")
-    agentlab.resume(tmp_path / "resumed", "learner.generations=50")
+    run_in(tmp_path / "resumed", *search, f"learner.generations={length - 3}")
+    agentlab.resume(tmp_path / "resumed", f"learner.generations={length}")
     assert_same_run(run.folder, tmp_path / "resumed")
     chart = next(item for item in curves.evolved(group_runs([run])).items if isinstance(item, Chart))
     assert chart.figure.axes[0].lines[0].get_ydata()[-1] == pytest.approx(rate)
@@ -46,7 +47,7 @@ def test_a_value_that_is_typed_for_a_test_replaces_the_evolved_one(tmp_path):
 
 
 def test_one_gene_is_enough_for_a_diagonal_covariance(tmp_path):
-    run = run_in(tmp_path / "run", *SEARCH, "learner=cma", "learner.covariance=diagonal", "learner.generations=50")
+    run = run_in(tmp_path / "run", *SEARCH, "learner=cma", "learner.covariance=diagonal", "learner.generations=30")
     assert run.result["evolved"][RATE] > 0.8
 
 
