@@ -8,8 +8,8 @@ from agentlab.discovery.registry import register
 from agentlab.engine.batch import Batch
 from agentlab.experiment.cohort import Cohort
 from agentlab.experiment.differentiable import Differentiable
+from agentlab.experiment.external import World
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.outside import World
 from agentlab.experiment.policy import Policy
 from agentlab.extend.check import check
 from agentlab.model.as_written import as_written
@@ -40,9 +40,9 @@ from agentlab.model.protocols import Outcomes, Tester
 from agentlab.model.ticks import Tick
 from agentlab.model.tracking import Tracker
 from agentlab.model.wiring import Wiring
-from agentlab.runs.export import export
-from agentlab.runs.folder import Run
-from agentlab.runs.recording import record
+from agentlab.runs.exporting.export import export
+from agentlab.runs.exporting.recording import record
+from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.devices import available_cores, torch_device
 from agentlab.support.errors import UserError

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from agentlab.config.compose import Composer
 from agentlab.config.fields import as_path
 from agentlab.experiment.lab import Lab
-from agentlab.runs import commands
-from agentlab.runs.folder import Run, find_runs, open_runs
-from agentlab.runs.groups import distinguishing_keys, runs_table
-from agentlab.runs.single import start_run, vet
-from agentlab.runs.watcher import Watcher
+from agentlab.runs.comparing.groups import distinguishing_keys, runs_table
+from agentlab.runs.launching import commands
+from agentlab.runs.launching.single import start_run, vet
+from agentlab.runs.launching.watcher import Watcher
+from agentlab.runs.store.folder import Run, find_runs, open_runs
 from agentlab.support.notices import listening
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import agentlab
 from agentlab import Table
-from agentlab.runs.records import write_yaml
+from agentlab.runs.store.records import write_yaml
 from timing import command
 
 FEAR = ("+experiment=fear", "arch=rnn_notime")

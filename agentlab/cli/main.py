@@ -17,7 +17,7 @@ from agentlab.config.compose import Composer
 from agentlab.config.fields import as_path
 from agentlab.config.queries import answer_query, argument_parser
 from agentlab.discovery.registry import LOCAL_PLUGINS, registry
-from agentlab.runs.signals import Interrupted, handling
+from agentlab.runs.launching.signals import Interrupted, handling
 from agentlab.support.errors import UserError, choices
 from agentlab.support.notices import listening
 

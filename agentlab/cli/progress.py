@@ -16,7 +16,7 @@ from rich.text import Text
 
 from agentlab.cli.console import complain, console, say
 from agentlab.cli.sweep_display import showing_jobs
-from agentlab.runs.watcher import Watcher
+from agentlab.runs.launching.watcher import Watcher
 from agentlab.support.notices import Advance
 
 _BLOCKS = "▁▂▃▄▅▆▇█"

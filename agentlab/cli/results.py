@@ -6,8 +6,8 @@ from pathlib import Path
 from agentlab.cli.console import complain, print_table, say
 from agentlab.cli.progress import duration
 from agentlab.discovery.registry import registry
-from agentlab.runs.folder import Run, open_runs
-from agentlab.runs.groups import group_runs, summary_table
+from agentlab.runs.comparing.groups import group_runs, summary_table
+from agentlab.runs.store.folder import Run, open_runs
 from agentlab.support.errors import UserError
 from agentlab.support.tables import Table
 

@@ -13,9 +13,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from agentlab.cli.console import console, say
-from agentlab.runs.folder import RESULT, Run, find_runs
-from agentlab.runs.groups import distinguishing_keys
-from agentlab.runs.watcher import read_progress
+from agentlab.runs.comparing.groups import distinguishing_keys
+from agentlab.runs.launching.watcher import read_progress
+from agentlab.runs.store.folder import RESULT, Run, find_runs
 from agentlab.support.errors import UserError
 
 _ORDER = ("running", "failed", "interrupted", "pending", "done")

@@ -233,11 +233,8 @@ class Assembly:
             view |= {each.name: replace(public[each.name], writable=True) for each in self.wiring.of(Action)}
         for item in declarations:
             slot = private.get(item.name) or public[item.name]
-            on_off = isinstance(item, Sense) and item.on_off
-            writable = isinstance(item, Channel) and not on_off and not isinstance(item, Choice)
-            view[item.name] = replace(slot, writable=writable, on_off=on_off)
-            if on_off:
-                view["senses"] = self.slots["senses"]
+            writable = isinstance(item, Channel) and not isinstance(item, Choice)
+            view[item.name] = replace(slot, writable=writable)
         return view
 
     def _order(self) -> dict[str, list[Call]]:

@@ -5,7 +5,7 @@ import numpy as np
 from agentlab.engine.engine import Engine
 from agentlab.engine.wiring import wire
 from agentlab.engine.work import Owners
-from agentlab.experiment.cast import Cast
+from agentlab.experiment.composition import Cast
 from agentlab.experiment.genes import expressed
 from agentlab.model.champions import Identities, identities_of
 from agentlab.support.arrays import Array

@@ -12,7 +12,7 @@ from agentlab.engine.driver import BEGIN, PERCEIVE
 from agentlab.engine.engine import Engine
 from agentlab.engine.work import Lives, describe_lives
 from agentlab.experiment.agents import inheritance, owners_of
-from agentlab.experiment.cast import Cast
+from agentlab.experiment.composition import Cast
 from agentlab.model.champions import Champions, Identities, identities_of
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError

@@ -16,8 +16,8 @@ from agentlab.engine.streams import seed_sequence
 from agentlab.engine.work import Lives, Owners, describe_lives
 from agentlab.experiment import genes
 from agentlab.experiment.agents import owners_of
-from agentlab.experiment.cast import Cast
 from agentlab.experiment.cohort import Cohort
+from agentlab.experiment.composition import Cast
 from agentlab.experiment.limits import refuse_what_cannot_run
 from agentlab.experiment.running import live
 from agentlab.model.champions import identities_of

@@ -1,6 +1,6 @@
 """Refuses, before any work, an experiment that could not be finished."""
 
-from agentlab.experiment.cast import Cast
+from agentlab.experiment.composition import Cast
 from agentlab.model.channels import Measure
 from agentlab.support.devices import available_memory
 from agentlab.support.errors import UserError

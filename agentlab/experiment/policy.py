@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from agentlab.engine.batch import Batch
+from agentlab.experiment.external import ActionIsKnown, Outside, Presenting, World
 from agentlab.experiment.lab import Lab
-from agentlab.experiment.outside import ActionIsKnown, Outside, Presenting, World
 from agentlab.model.channels import Feeling, Signal
 from agentlab.model.parts import LoopPart
 from agentlab.support.arrays import Array

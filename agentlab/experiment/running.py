@@ -13,7 +13,7 @@ import numpy as np
 from agentlab.engine.engine import Engine
 from agentlab.engine.wiring import RESULTS
 from agentlab.engine.work import Lives, Owners, Seating
-from agentlab.experiment.portions import live_through
+from agentlab.experiment.parallel.blocks import live_through
 from agentlab.model.channels import Measure
 from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array
@@ -125,7 +125,7 @@ def live_piece(engine: Engine, threads: int, lives: Lives, owners: Owners) -> Ar
     work, cursor = engine.pack(lanes, lives, owners, keeps_results=True), np.zeros(1, np.int64)
 
     if engine.uses_python and min(threads, lanes.blocks) > 1:
-        from agentlab.experiment.sharing import share
+        from agentlab.experiment.parallel.scheduling import share
 
         share(engine, work, threads)
         return lanes.unpack(work.results)

@@ -9,7 +9,7 @@ from agentlab.extend import rules
 from agentlab.extend.bench import Bench
 from agentlab.model.learning import Learner
 from agentlab.model.parts import Controller, LoopPart, Part
-from agentlab.runs.job import describe
+from agentlab.runs.launching.job import describe
 from agentlab.support.errors import choices
 
 

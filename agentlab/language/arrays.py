@@ -269,14 +269,14 @@ class ArrayBuilder(Builder):
         shape, strides, bounds = zip(*kept, strict=True) if kept else ((), (), (1,))
         if not is_known(shape[1:]):
             raise Unsupported("it slices a later axis at places that are not known in advance")
-        return replace(view, offset=offset, shape=shape, strides=strides, most=bounds[0], on_off=False)
+        return replace(view, offset=offset, shape=shape, strides=strides, most=bounds[0])
 
     def row(self, view: View, index: Operand) -> Any:
         """At an index that is known to be in range."""
         if len(view.shape) == 1:
             return self.element(view, [index])
         rest = {"shape": view.shape[1:], "strides": view.strides[1:], "most": view.shape[1]}
-        return replace(view, offset=self._position(view, [index]), on_off=False, **rest)
+        return replace(view, offset=self._position(view, [index]), **rest)
 
     def get_item(self, view: View, index: Any) -> Any:
         part = self.narrowed(view, index)
@@ -304,4 +304,4 @@ class ArrayBuilder(Builder):
             raise Unsupported(str(error)) from None
         if view.strides != strides_of(view.shape):
             view = replace(self.copy(view), writable=False)  # NumPy might or might not have copied
-        return replace(view, shape=shape, strides=strides_of(shape), most=shape[0], on_off=False)
+        return replace(view, shape=shape, strides=strides_of(shape), most=shape[0])

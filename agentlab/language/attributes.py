@@ -37,8 +37,6 @@ _LIKE_FUNCTIONS = "all any argmax argmin argsort clip copy cumsum dot max mean m
 def complain_of_name(title: str, slots: dict[str, Slot], name: str) -> str:
     if name not in slots:
         return f"{title} has no channel '{name}'. {choices(name, slots)}"
-    if slots[name].on_off:
-        return f"{title} must write '{name}' with light_up, because it is an on/off sense."
     return f"{title} may not write '{name}'; it belongs to another part."
 
 
@@ -89,10 +87,12 @@ class Attributes(Objects):
 
     def attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, TickValue):
+            if name in owner.methods and name not in owner.slots:
+                return Bound(owner.methods[name], owner)
             slot, buffer = self.channel(owner, name)
             if not slot.shape:
                 return self.load(buffer, 0)
-            return view_of(buffer, slot.shape, writable=slot.writable, on_off=slot.on_off)
+            return view_of(buffer, slot.shape, writable=slot.writable)
         if isinstance(owner, PartValue):
             return self._setting(owner, name)
         if isinstance(owner, Super):

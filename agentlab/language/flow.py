@@ -202,7 +202,7 @@ class Flow(ArrayBuilder):
         if not isinstance(condition, Register):
             return then() if condition else otherwise()
         join, variables = Join(self), self.variables
-        statement = Branch(join.label, condition, [], [])
+        statement = Branch(join.label, condition, [], [], self.place)
         self.emit(statement)
         for body, side in ((statement.then, then), (statement.otherwise, otherwise)):
             with self.path(body, variables):
@@ -228,7 +228,7 @@ class Flow(ArrayBuilder):
                 meetings = {name: self.meet(values, start, start, _varies(values)) for name, values in seen.items()}
                 first = [each for name, met in meetings.items() for each in met.supply(entry.get(name, UNSET))]
             head = entry | {name: meeting.value for name, meeting in meetings.items()}
-            statement = Loop([each for met in meetings.values() for each in met.registers], first, [], None)
+            statement = Loop([each for met in meetings.values() for each in met.registers], first, [], None, self.place)
             self.loop_depth += 1
             try:
                 with self.path(statement.body, head):

@@ -51,7 +51,6 @@ class Slot:
     offset: int
     shape: tuple[int, ...] = ()
     writable: bool = False
-    on_off: bool = False  # written only by `light_up`
     kind: Kind = Kind.FLOAT
 
     @property
@@ -170,6 +169,7 @@ class Dense:
     out: Run
     bias: Run | None
     products: list[tuple[Run, Run]]
+    single: bool = False  # whether it may sum in float32, even in a method that computes in float64
 
 
 @dataclass(eq=False, slots=True)
@@ -201,6 +201,7 @@ class Branch:
     condition: Operand
     then: list["Statement"]
     otherwise: list["Statement"]
+    place: Place | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False, slots=True)
@@ -211,6 +212,7 @@ class Loop:
     first: list[Operand]
     body: list["Statement"]
     following: list[Operand] | None  # None if no turn reaches its end
+    place: Place | None = field(default=None, repr=False)  # of a loop that a part wrote and that might never end
 
 
 @dataclass(eq=False, slots=True)
@@ -228,10 +230,20 @@ class Method:
     salt: int
     at_birth: bool
     body: list["Statement"] | None
+    single: bool = False  # whether its part has asked for float32
+
+
+@dataclass(eq=False, slots=True)
+class ForPlayers:
+    """Runs its body for each of some players, whose own rows of a buffer then take the place of the first player's."""
+
+    players: range
+    player: Register  # the number of the one whose turn it is
+    body: list["Statement"]
 
 
 Simple = Compute | Load | Store | Allocate | Check | Draw | Dense | LightUp | Exit
-Statement = Simple | Block | Branch | Loop | Group | Method
+Statement = Simple | Block | Branch | Loop | Group | Method | ForPlayers
 
 
 def walk(body: list[Statement]) -> Iterator[Statement]:
@@ -241,7 +253,7 @@ def walk(body: list[Statement]) -> Iterator[Statement]:
         if isinstance(statement, Branch):
             yield from walk(statement.then)
             yield from walk(statement.otherwise)
-        elif isinstance(statement, Block | Loop | Group | Method):
+        elif isinstance(statement, Block | Loop | Group | Method | ForPlayers):
             yield from walk(statement.body or [])
 
 

@@ -24,7 +24,7 @@ from agentlab.support.errors import UserError
 _DEEPEST_CALL = 24
 # These make a new array each time, so they are not worked out in advance.
 _NEVER_FOLDED = (np.zeros, np.empty)
-_OURS = (ops.__name__, draws.__name__, library.__name__)
+_OURS = (ops.__name__, draws.__name__, library.__name__, "agentlab.engine.")
 _PURE_BUILTINS = (abs, all, any, bool, dict, divmod, enumerate, float, frozenset, getattr, hasattr, int, isinstance)
 _PURE_BUILTINS += (len, list, max, min, ord, pow, reversed, round, set, sorted, str, sum, tuple, zip)  # type: ignore[assignment]
 _PURE_METHODS = ("count", "endswith", "find", "get", "index", "items", "keys", "lower", "split", "startswith", "values")

@@ -23,7 +23,6 @@ class View:
     most: int
     writable: bool = True
     sequence: bool = False  # to Python it is a tuple or a list, so `+` and `*` are not arithmetic
-    on_off: bool = False
     length: Buffer | None = None  # for a list that grows: where its length is kept
 
     @property
@@ -35,6 +34,7 @@ class View:
 class TickValue:
     title: str
     slots: dict[str, Slot]
+    methods: dict[str, Callable[..., Any]] = field(default_factory=dict)  # such as `choose`, in the language of parts
 
 
 @dataclass(frozen=True)

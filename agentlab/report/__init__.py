@@ -4,8 +4,8 @@ from agentlab.model.canvas import Canvas
 from agentlab.report.content import Chart, Claim, Painter, Reproduction, Section
 from agentlab.report.drawing import COLOURS, line_style, panels, plot_band, shared_legend, wrap
 from agentlab.report.verdicts import agrees, exceeds
-from agentlab.runs.groups import Group, facets
-from agentlab.runs.stepping import steps
+from agentlab.runs.comparing.groups import Group, facets
+from agentlab.runs.exporting.stepping import steps
 from agentlab.support.digits import PValue
 from agentlab.support.intervals import FEWEST
 

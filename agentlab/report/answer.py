@@ -6,8 +6,8 @@ import numpy as np
 
 from agentlab.discovery.registry import registry
 from agentlab.report.comparisons import Comparison, Outcome
-from agentlab.runs.groups import Group
-from agentlab.runs.wording import counted, listed
+from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.labels import counted, listed
 from agentlab.support.digits import PValue, Size
 from agentlab.support.intervals import FEWEST, mean_defined
 

@@ -10,8 +10,8 @@ from agentlab.report.drawing import house_style
 from agentlab.report.page import write_page
 from agentlab.report.reproduce import marker
 from agentlab.report.verdicts import RULES
-from agentlab.runs.folder import Run, open_runs
-from agentlab.runs.groups import Group, group_runs
+from agentlab.runs.comparing.groups import Group, group_runs
+from agentlab.runs.store.folder import Run, open_runs
 from agentlab.support.paths import without_folders
 from agentlab.support.tables import Table
 

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from agentlab.runs.conditions import INTERVENTIONS, Condition, only, without
-from agentlab.runs.folder import Run
-from agentlab.runs.groups import Group
-from agentlab.runs.samples import by_agent, by_trial, is_cohort, pooled, result_names, subject
-from agentlab.runs.wording import phrases
+from agentlab.runs.comparing.conditions import INTERVENTIONS, Condition, only, without
+from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.labels import phrases
+from agentlab.runs.comparing.samples import by_agent, by_trial, is_cohort, pooled, result_names, subject
+from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.effects import ALPHA, Effect, corrected, paired, unpaired
 from agentlab.support.intervals import FEWEST, estimate

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from agentlab.runs.groups import Group
+from agentlab.runs.comparing.groups import Group
 from agentlab.support.arrays import Arrays
 from agentlab.support.intervals import Estimate
 from agentlab.support.tables import Table

@@ -7,8 +7,8 @@ import numpy as np
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, plot_dots
 from agentlab.report.drawing import line_style, panels, plot_band, result_label, shared_legend, wrap
-from agentlab.runs.groups import Group, facets
-from agentlab.runs.samples import LIFE, is_cohort, pooled, rewards_feelings, searched
+from agentlab.runs.comparing.groups import Group, facets
+from agentlab.runs.comparing.samples import LIFE, is_cohort, pooled, rewards_feelings, searched
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import FEWEST, estimate, mean_defined
 from agentlab.support.tables import Table

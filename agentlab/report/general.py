@@ -10,11 +10,11 @@ from agentlab.config.schema import flatten
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, plot_dots
 from agentlab.report.drawing import result_label, wrap
-from agentlab.runs.folder import Run
-from agentlab.runs.groups import Group, runs_table, summary_table
-from agentlab.runs.naming import run_names
-from agentlab.runs.samples import is_cohort, result_names
-from agentlab.runs.wording import counted, listed
+from agentlab.runs.comparing.groups import Group, runs_table, summary_table
+from agentlab.runs.comparing.labels import counted, listed
+from agentlab.runs.comparing.naming import run_names
+from agentlab.runs.comparing.samples import is_cohort, result_names
+from agentlab.runs.store.folder import Run
 from agentlab.support.intervals import defined
 from agentlab.support.paths import is_absolute, short_names, without_folders
 from agentlab.support.tables import Table

@@ -10,7 +10,7 @@ from agentlab.report.comparisons import Comparison, Outcome, compare
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, dot_style, plot_dots, spread, thinned
 from agentlab.report.drawing import COLOURS, result_label, shared_legend
-from agentlab.runs.groups import Group
+from agentlab.runs.comparing.groups import Group
 from agentlab.support.digits import PValue, Size
 from agentlab.support.intervals import estimate
 from agentlab.support.tables import Table

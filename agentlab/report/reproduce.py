@@ -8,9 +8,9 @@ from pathlib import Path
 from agentlab.config.compose import Composer
 from agentlab.discovery.registry import registry
 from agentlab.report.content import Reproduction
-from agentlab.runs import sweep
-from agentlab.runs.folder import open_runs
-from agentlab.runs.groups import identity
+from agentlab.runs.comparing.groups import identity
+from agentlab.runs.launching import sweep
+from agentlab.runs.store.folder import open_runs
 from agentlab.support.errors import UserError, choices
 from agentlab.support.files import write_text
 

@@ -10,10 +10,10 @@ from agentlab.engine.lesions import lesion_targets
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import State, Trait, Unit
 from agentlab.model.wiring import Wiring
-from agentlab.runs.folder import Run
-from agentlab.runs.provenance import survey
-from agentlab.runs.samples import rewards_feelings
-from agentlab.runs.wording import listed
+from agentlab.runs.comparing.labels import listed
+from agentlab.runs.comparing.samples import rewards_feelings
+from agentlab.runs.provenance.survey import survey
+from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.files import read_arrays, write_arrays
 from agentlab.support.intervals import Estimate, estimate, mean_defined

@@ -9,10 +9,10 @@ from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, dot_rows, plot_dots
 from agentlab.report.drawing import panels, result_label
 from agentlab.report.scan import Scan, read_scan
-from agentlab.runs.folder import Run
-from agentlab.runs.groups import Group
-from agentlab.runs.samples import is_cohort, pooled, subject
-from agentlab.runs.wording import counted, listed
+from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.labels import counted, listed
+from agentlab.runs.comparing.samples import is_cohort, pooled, subject
+from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.digits import PValue
 from agentlab.support.effects import ALPHA, corrected, paired

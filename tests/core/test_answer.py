@@ -16,8 +16,8 @@ from agentlab.report.answer import sentences
 from agentlab.report.comparisons import compare
 from agentlab.report.general import overview
 from agentlab.report.scan import fitness_effects
-from agentlab.runs.folder import open_runs, write_yaml
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
+from agentlab.runs.store.folder import open_runs, write_yaml
 from levers import LEVERS, Noise, bounds, table
 from support import ROOT, run_in
 

@@ -6,7 +6,7 @@ import pytest
 import agentlab
 from agentlab.cli.main import main
 from agentlab.report import curves
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
 from levers import LEVERS
 from levers import table as saved
 

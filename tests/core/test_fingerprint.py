@@ -6,9 +6,9 @@ from types import ModuleType
 import pytest
 
 from agentlab.discovery import sources
-from agentlab.runs import fingerprint as walking
-from agentlab.runs.fingerprint import fingerprint
-from agentlab.runs.syntax import read_file
+from agentlab.runs.provenance import fingerprint as walking
+from agentlab.runs.provenance.fingerprint import fingerprint
+from agentlab.runs.provenance.syntax import read_file
 
 FILES = {
     "garden.py": '''

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import agentlab
-from agentlab.runs import commands
-from agentlab.runs.watcher import Watcher
+from agentlab.runs.launching import commands
+from agentlab.runs.launching.watcher import Watcher
 from agentlab.support.files import replacing, replacing_folder
 from own_task import TASK, own_task  # noqa: F401
 from support import assert_same_run, run_in

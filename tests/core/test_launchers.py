@@ -13,7 +13,8 @@ from submitit.core.utils import FailedJobError
 
 import agentlab
 from agentlab.cli.main import main
-from agentlab.runs import cluster, launching, planning, worker
+from agentlab.runs.launching import cluster, planning, worker
+from agentlab.runs.launching import launchers as launching
 from support import FEAR, posix, refusal, rows_written, start, wait_until
 
 ENDLESS = (*FEAR, "learner.generations=1000000", "hydra.sweep.dir=sweep")

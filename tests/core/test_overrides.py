@@ -16,7 +16,7 @@ from agentlab.cli.main import main
 from agentlab.config.compose import Composer
 from agentlab.config.quoting import quote
 from agentlab.discovery.registry import registry
-from agentlab.runs import sweep
+from agentlab.runs.launching import sweep
 from support import FEAR, refusal, run_in
 
 AWKWARD = '~R&D [v2] (é), ${x ${y} it\'s "a=b" \\${z}#;' if sys.platform != "win32" else "~R&D [v2] (é), ${x it's"

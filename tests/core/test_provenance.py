@@ -12,12 +12,13 @@ import agentlab
 from agentlab.cli.main import main
 from agentlab.config.compose import Composer
 from agentlab.discovery.registry import registry
-from agentlab.runs import provenance, stretches
-from agentlab.runs.folder import claim, write_recipe
-from agentlab.runs.job import execute
-from agentlab.runs.records import Install
-from agentlab.runs.single import vet
-from agentlab.runs.watcher import Watcher
+from agentlab.runs.launching.job import execute
+from agentlab.runs.launching.single import vet
+from agentlab.runs.launching.watcher import Watcher
+from agentlab.runs.provenance import machines as stretches
+from agentlab.runs.provenance import survey as provenance
+from agentlab.runs.store.folder import claim, write_recipe
+from agentlab.runs.store.records import Install
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import FEAR, assert_same_run, refusal, run_in
 

@@ -13,7 +13,7 @@ import yaml
 
 import agentlab
 from agentlab.cli.console import print_table, tolerate_any_encoding
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
 from agentlab.support import files
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import ROOT, run_in

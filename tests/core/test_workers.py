@@ -11,7 +11,8 @@ import pytest
 import agentlab
 from agentlab import UserError
 from agentlab.discovery.registry import _import_file, registry
-from agentlab.experiment import sharing, workers
+from agentlab.experiment.parallel import scheduling as sharing
+from agentlab.experiment.parallel import workers
 from support import random_weights
 
 SOURCE = """
@@ -149,7 +150,7 @@ def test_a_small_job_starts_no_process(module, monkeypatch):
 def test_a_busy_worker_dies_with_its_parent():
     script = """
 import os, time, numpy as np, agentlab
-from agentlab.experiment import sharing
+from agentlab.experiment.parallel import scheduling as sharing
 sharing._is_worth_sharing, PARENT = lambda *_: True, os.getpid()
 
 @agentlab.register

@@ -4,9 +4,9 @@ import pytest
 from agentlab.cli.main import main
 from agentlab.report import Chart, inside
 from agentlab.report.replay.plan import shoot
-from agentlab.runs import recording
-from agentlab.runs.groups import group_runs
-from agentlab.runs.recording import record
+from agentlab.runs.comparing.groups import group_runs
+from agentlab.runs.exporting import recording
+from agentlab.runs.exporting.recording import record
 from inside_task import corridor
 from support import run_in
 

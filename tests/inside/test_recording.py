@@ -9,9 +9,9 @@ from agentlab import UserError
 from agentlab.cli.main import main
 from agentlab.report import inside
 from agentlab.report.replay import write_replay
-from agentlab.runs import recording
-from agentlab.runs.groups import group_runs
-from agentlab.runs.recording import record
+from agentlab.runs.comparing.groups import group_runs
+from agentlab.runs.exporting import recording
+from agentlab.runs.exporting.recording import record
 from inside_task import ONSET, Corridor, corridor
 from support import EXPLORATION, refusal, run_in
 

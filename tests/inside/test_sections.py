@@ -11,7 +11,7 @@ from agentlab.report.inside.activity import sample_activity
 from agentlab.report.inside.courses import follow
 from agentlab.report.inside.sample import Sample
 from agentlab.report.inside.split import find_split
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
 from inside_task import ONSET, corridor
 from support import run_in
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from agentlab.cli.console import say
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs.arguments import Arguments
-from agentlab.runs import export as onnx_file
+from agentlab.runs.exporting import export as onnx_file
 
 _NAMES_SHOWN = 12
 

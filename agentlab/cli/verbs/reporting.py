@@ -7,10 +7,10 @@ from agentlab.cli.progress import Display, duration
 from agentlab.cli.verbs.arguments import Arguments
 from agentlab.cli.verbs.running import resume
 from agentlab.config.compose import Composer
-from agentlab.runs.folder import find_runs
-from agentlab.runs.retest import champions_in, retest_composer
-from agentlab.runs.single import vet
-from agentlab.runs.sweep import is_hydra
+from agentlab.runs.launching.retest import champions_in, retest_composer
+from agentlab.runs.launching.single import vet
+from agentlab.runs.launching.sweep import is_hydra
+from agentlab.runs.store.folder import find_runs
 from agentlab.support.tables import Table
 
 _MOST_PRINTED = 12

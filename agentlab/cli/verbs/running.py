@@ -7,9 +7,9 @@ from agentlab.cli.progress import Display
 from agentlab.cli.results import show_run, show_sweep
 from agentlab.cli.verbs.arguments import Arguments
 from agentlab.config.compose import Composer
-from agentlab.runs import commands
-from agentlab.runs.folder import Run, find_runs
-from agentlab.runs.single import start_run
+from agentlab.runs.launching import commands
+from agentlab.runs.launching.single import start_run
+from agentlab.runs.store.folder import Run, find_runs
 
 
 def launch(composer: Composer, overrides: Sequence[str], multirun: bool, display: Display) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 from agentlab.cli.console import say
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs.arguments import Arguments
-from agentlab.runs.folder import Run
-from agentlab.runs.recording import FILES, Recording
-from agentlab.runs.stepping import lifetime, tested
+from agentlab.runs.exporting.recording import FILES, Recording
+from agentlab.runs.exporting.stepping import lifetime, tested
+from agentlab.runs.store.folder import Run
 
 
 def replay(display: Display, folder: Path, agent: int, trial: int, age: int | None, steps: int | None) -> None:

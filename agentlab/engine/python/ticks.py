@@ -88,7 +88,7 @@ class PythonTick:
         if slot.space == "frame" and self._held:
             self._hand_over(slot)
         values = self._lane.spaces[slot.space][slot.span].reshape(slot.shape)
-        if slot.space == "frame" and (slot.writable or slot.on_off):
+        if slot.space == "frame" and slot.writable:
             return self._held[slot] if slot in self._held else self._held.setdefault(slot, values.astype(float))
         if not slot.writable:
             values = values.astype(int if slot.kind == Kind.INT else float, copy=False)

@@ -41,18 +41,17 @@ def _dense(reader: Statements, out: Any, bias: Any, weights: Any, inputs: Any, *
             last = reader.body[-1] if reader.body else None
             if isinstance(last, Allocate) and last.buffer is out.buffer and target.size == out.buffer.size:
                 last.zeroed = False
-            reader.emit(Dense(target, start, products))
+            reader.emit(Dense(target, start, products, single=True))
             return
     reader.call(library.dense, out, bias, *arrays)
 
 
 @primitive(ops.light_up)
 def _light_up(reader: Statements, channel: Any, flags: Any, level: Any) -> None:
-    lights, sets = as_run(channel), as_run(flags)
-    if not (lights and sets and channel.on_off) or lights.size % sets.size or lights.size > 32 * sets.size:
+    lights, sets = as_run(reader.about_to_write(channel)), as_run(flags)
+    if not (lights and sets) or lights.size % sets.size or lights.size > 32 * sets.size:
         raise UserError(
-            f"{reader.place}: light_up needs the part's own on/off sense, and sets of flags that share it out evenly, "
-            "up to 32 each."
+            f"{reader.place}: light_up needs an array, and sets of flags that share it out evenly, up to 32 each."
         )
     reader.emit(LightUp(lights, sets, reader.cast(level, Kind.FLOAT)))
 

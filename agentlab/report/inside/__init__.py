@@ -10,8 +10,8 @@ from agentlab.report.inside.courses import Courses, follow
 from agentlab.report.inside.sample import Sample, choose
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
-from agentlab.runs.groups import Group
-from agentlab.runs.stepping import channels, lifetime, staleness
+from agentlab.runs.comparing.groups import Group
+from agentlab.runs.exporting.stepping import channels, lifetime, staleness
 from agentlab.support.errors import UserError
 
 _TITLE, _WIDEST, _MOST_OPENED, _MOST_NETWORKS = "Inside the agent", 4096, 30, 3

@@ -7,8 +7,8 @@ import numpy as np
 from agentlab.model.channels import Unit
 from agentlab.report.inside.sample import Sample
 from agentlab.report.inside.split import NO_CLASS, Split, Timing, steps_with_values
-from agentlab.runs.folder import Run
-from agentlab.runs.stepping import Thinned, lifetime, round_stride, tested, usual_length
+from agentlab.runs.exporting.stepping import Thinned, lifetime, round_stride, tested, usual_length
+from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 
 _MOST_TRIALS, _MOST_TIMES, _MOST_VALUES = 1000, 50, 26_000_000

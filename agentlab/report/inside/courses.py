@@ -9,7 +9,7 @@ from agentlab.engine.batch import Batch
 from agentlab.model.channels import Channel, Trait
 from agentlab.report.inside.sample import Sample
 from agentlab.report.inside.split import NO_CLASS, Split, Timing, steps_with_values
-from agentlab.runs.stepping import Step, Thinned, ages, lifetime, read, steps
+from agentlab.runs.exporting.stepping import Step, Thinned, ages, lifetime, read, steps
 from agentlab.support.arrays import Array
 
 _MOST_POINTS = 256

@@ -11,7 +11,7 @@ from agentlab.report.inside.activity import Activity, sample_activity
 from agentlab.report.inside.course_charts import draw_map
 from agentlab.report.inside.split import Split
 from agentlab.report.scan import fitness_effects, read_scan
-from agentlab.runs.folder import Run
+from agentlab.runs.store.folder import Run
 from agentlab.support.digits import PValue
 from agentlab.support.intervals import Estimate
 from agentlab.support.tables import Table

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
-from agentlab.runs.folder import Run
-from agentlab.runs.groups import Group
-from agentlab.runs.stepping import lifetime, step_seconds, tested, usual_length
+from agentlab.runs.comparing.groups import Group
+from agentlab.runs.exporting.stepping import lifetime, step_seconds, tested, usual_length
+from agentlab.runs.store.folder import Run
 
 _SECONDS_TO_OPEN = 0.15
 

@@ -12,7 +12,7 @@ from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Action, Measure, Motor, Unit
 from agentlab.report.inside.sample import Sample
-from agentlab.runs.stepping import OUTCOMES, Step, Thinned, ages, steps
+from agentlab.runs.exporting.stepping import OUTCOMES, Step, Thinned, ages, steps
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from agentlab.report.replay.gif import write_gif
 from agentlab.report.replay.page import render_page
 from agentlab.report.replay.plan import shoot
-from agentlab.runs.folder import Run
-from agentlab.runs.stepping import staleness
+from agentlab.runs.exporting.stepping import staleness
+from agentlab.runs.store.folder import Run
 from agentlab.support.files import write_text
 
 

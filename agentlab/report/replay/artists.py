@@ -15,7 +15,7 @@ from agentlab.model.canvas import Canvas
 from agentlab.model.parts import Environment
 from agentlab.report.content import Painter
 from agentlab.report.replay.pictures import pack
-from agentlab.runs.stepping import steps
+from agentlab.runs.exporting.stepping import steps
 from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError
 

@@ -10,7 +10,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
 from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
 from agentlab.report.replay.artists import Artist
-from agentlab.runs.stepping import Thinned, channels, read, steps
+from agentlab.runs.exporting.stepping import Thinned, channels, read, steps
 from agentlab.support.arrays import Array
 
 _MOST_ROWS, _MOST_LINES, _MOST_PLOTS = 512, 6, 3

@@ -11,8 +11,8 @@ from agentlab.experiment.lab import Lab
 from agentlab.report.replay.artists import Artist, Painting, drawing, find_painter
 from agentlab.report.replay.filming import Clip, Track, film, tracks
 from agentlab.report.replay.pictures import weight
-from agentlab.runs.folder import Run
-from agentlab.runs.stepping import lifetime, step_seconds, steps, tested, usual_length
+from agentlab.runs.exporting.stepping import lifetime, step_seconds, steps, tested, usual_length
+from agentlab.runs.store.folder import Run
 from agentlab.support.errors import UserError
 
 _TRIALS, _CANDIDATES, _SECONDS = 6, 16, 2.0

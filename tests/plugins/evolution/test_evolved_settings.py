@@ -6,7 +6,7 @@ import pytest
 import agentlab
 from agentlab import UserError
 from agentlab.report import Chart, curves
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
 from support import assert_same_run, run_in
 
 RATE = "affect.rescorla_wagner.rate"

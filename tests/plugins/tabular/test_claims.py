@@ -1,6 +1,6 @@
 import agentlab
 from agentlab.report.reproduce import find_reproduction
-from agentlab.runs.groups import group_runs
+from agentlab.runs.comparing.groups import group_runs
 
 
 def verdicts(study, folder, *overrides):

@@ -1,0 +1,1 @@
+"""Shares lives out among threads, and among processes if a part runs in Python."""

@@ -1,0 +1,1 @@
+"""Sorts runs into conditions, and finds the independent values that a comparison may count."""

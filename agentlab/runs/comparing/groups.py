@@ -1,0 +1,165 @@
+"""Sorts runs into groups that differ only in their seed, and names each by what sets it apart."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from agentlab.config.settings import INCIDENTAL
+from agentlab.runs.comparing.conditions import Condition, conditions
+from agentlab.runs.comparing.labels import phrases
+from agentlab.runs.comparing.naming import condition_keys, run_names
+from agentlab.runs.comparing.naming import distinguishing_keys as distinguishing_keys
+from agentlab.runs.comparing.samples import (
+    by_agent,
+    is_cohort,
+    pooled,
+    result_names,
+    rewards_feelings,
+    searched,
+    subject,
+)
+from agentlab.runs.store.folder import Run
+from agentlab.support.arrays import Array
+from agentlab.support.intervals import FEWEST, Estimate, estimate
+from agentlab.support.tables import Table
+
+
+@dataclass
+class Group:
+    """Runs of one experiment, made by the same code, which differ only in their seed."""
+
+    keys: dict[str, Any]  # the settings that set it apart from the other groups
+    runs: list[Run] = field(default_factory=list)  # finished, one for each seed
+    left_out: list[Run] = field(default_factory=list)  # unfinished, or repeating a seed
+    condition: Condition = field(default_factory=lambda: Condition({}))
+    retests: list[Run] = field(default_factory=list)  # later tests of the champions in `runs` that changed nothing
+
+    @property
+    def label(self) -> str:
+        """`keys` in words, such as "fear silenced"."""
+        return self.words() or ("as trained" if self.keys else "all")
+
+    def words(self, *ignored: str) -> str:
+        """`keys` in words, apart from the `ignored` ones. Empty if nothing else sets it apart."""
+        kept = {key: value for key, value in self.keys.items() if key not in ignored}
+        return ", ".join(filter(None, phrases(kept).values())).replace("no affect, intact", "no affect")
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The config of its first run."""
+        return (self.runs + self.left_out)[0].config
+
+    @property
+    def retested(self) -> bool:
+        """Whether its runs only test champions that were trained elsewhere."""
+        return self.condition.retested
+
+    @property
+    def best(self) -> Run:
+        """The run with the best score, which the test trials have no part in."""
+        return max(self.runs, key=lambda run: run.merit or 0.0)
+
+    def values(self, name: str) -> Array:
+        """A test result, one for each independently trained seed, and NaN where a run lacks it."""
+        return pooled(self.runs, lambda run: run.test.get(name, np.nan))
+
+    def sample(self, name: str) -> Array:
+        """A test result's independent values: one for each agent if a cohort has it for each, or else `values`."""
+        if self.runs and all(is_cohort(run) and name in by_agent(run) for run in self.runs):
+            return pooled(self.runs, lambda run: by_agent(run)[name])
+        return self.values(name)
+
+    def estimate(self, name: str) -> Estimate:
+        """The mean of a test result's `sample`, with its interval."""
+        return estimate(self.sample(name))
+
+
+def identity(config: dict[str, Any], *ignored: str) -> str:
+    """Equal for two configs that are the same experiment, but for the seed and the `ignored` keys."""
+    return json.dumps(
+        {key: config[key] for key in config if key not in ("seed", *INCIDENTAL, *ignored)}, sort_keys=True
+    )
+
+
+def group_runs(runs: Sequence[Run]) -> list[Group]:
+    """The runs as groups, those that trained first, and otherwise in the order of their first runs."""
+    groups: dict[str, Group] = {}
+    found = sorted(zip(runs, conditions(runs), strict=True), key=lambda pair: pair[1].retested)
+    seeds: set[tuple[str, int, Any]] = set()
+    tested: dict[tuple[str, int, str], Group] = {}  # by the tests that trained runs made of their own champions
+    for run, condition in found:
+        done, seed, test = run.status == "done", run.config["seed"], None
+        if done and found[-1][1].retested:
+            test = replace(condition, start="", retested=False).key, seed, run.champion_id
+            if condition.retested and test in tested:
+                tested[test].retests.append(run)
+                continue
+        group = groups.setdefault(key := condition.key, Group({}, condition=condition))
+        if not done or (key, seed, subject(run)) in seeds:
+            group.left_out.append(run)
+            continue
+        seeds.add((key, seed, subject(run)))
+        group.runs.append(run)
+        if test and not condition.retested:
+            tested[test] = group
+    # A run that has not started has no fingerprint, which is no reason to name the finished ones by theirs.
+    finished = [group for group in groups.values() if group.runs]
+    for named in (list(groups.values()), finished):
+        cases = [(group.condition, (group.runs + group.left_out)[0]) for group in named]
+        for group, keys in zip(named, condition_keys(cases, runs), strict=True):
+            group.keys = keys
+    return list(groups.values())
+
+
+def facets(groups: Sequence[Group]) -> dict[str, dict[str, Group]]:
+    """Groups for panels and their lines: by whatever differs most among them, within each combination of the rest.
+
+    Returns {panel's title: {line's label: group}}, both in words.
+    """
+    worded = [phrases(group.keys) for group in groups]
+    kinds = {key: len({own.get(key) for own in worded}) for key in (worded[0] if worded else ())}
+    differing = [key for key, count in kinds.items() if count > 1]
+    main = max(differing, key=kinds.__getitem__, default=None)
+    found: dict[str, dict[str, Group]] = {}
+    for group, own in zip(groups, worded, strict=True):
+        others = ", ".join(own[key] for key in differing if key != main and own[key])
+        found.setdefault(others, {})[(own[main] or "otherwise") if main else group.label] = group
+    return found
+
+
+def summary_table(groups: Sequence[Group]) -> Table:
+    """A row for each group, with the mean and interval of each test result."""
+    finished = [run for group in groups for run in group.runs]
+    names, cohorts = result_names(finished), any(is_cohort(group.runs[0]) for group in groups if group.runs)
+    columns: dict[str, list[Any]] = {"condition": [group.label for group in groups]}
+    columns["seeds"] = [len({subject(run) for run in group.runs}) for group in groups]
+    if cohorts:
+        columns["agents"] = [len(pooled(group.runs, lambda run: run.test_arrays["fitness"][:, 0])) for group in groups]
+    if any(group.left_out for group in groups):
+        columns["left out"] = [len(group.left_out) for group in groups]
+    trained = [estimate([run.result["train"].get("best", np.nan) for run in group.runs]) for group in groups]
+    if any(own.n for own in trained) and any(map(searched, finished)):
+        columns["training best" + ", shaped" * any(map(rewards_feelings, finished))] = trained
+    columns |= {name: [group.estimate(name) for group in groups] for name in names}
+    over = "agents, or over seeds for what a cohort has only as a whole" if cohorts else "seeds"
+    note = f"Mean [95% interval] over {over}; fewer than {FEWEST} are too few for an interval."
+    if "shaped" in names:
+        note += " fitness is the task's own return, and shaped adds the feelings' share."
+    return Table("Test results", list(columns), list(zip(*columns.values(), strict=True)), note)
+
+
+def runs_table(runs: Sequence[Run]) -> Table:
+    """A row for each run, whatever its status."""
+    names, keys = dict.fromkeys(name for run in runs for name in run.test), distinguishing_keys(runs)
+    finished = [run for run in runs if run.status == "done"]
+    if len({run.format for run in finished}) > 1:
+        keys = [own | {"format": run.format} for run, own in zip(runs, keys, strict=True)]
+    folders = run_names(runs)
+    rows = [
+        [folder, *own.values(), run.config.get("seed"), run.status, run.score, *map(run.test.get, names)]
+        for run, folder, own in zip(runs, folders, keys, strict=True)
+    ]
+    return Table("Runs", ["run", *keys[0], "seed", "status", "score", *names], rows)

@@ -1,0 +1,96 @@
+"""Finds the few settings that tell runs, or conditions, apart."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from agentlab.config.schema import flatten
+from agentlab.config.settings import INCIDENTAL
+from agentlab.runs.comparing.conditions import GIVEN, Condition, conditions, only
+from agentlab.runs.comparing.labels import ABSENT, CODE, TESTED
+from agentlab.runs.store.folder import Run
+from agentlab.support.paths import is_absolute, short_names
+
+_SHORT_HASH = 6
+
+
+def condition_keys(cases: Sequence[tuple[Condition, Run]], runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """What sets each condition apart from the others, given a run of each. The keys swept in `runs` come first."""
+    found = _distinguishing([_facts(*case) for case in cases], _typed(runs))
+    names = short_names(value for keys in found for value in keys.values() if is_absolute(value))
+    return [{key: names.get(value, value) for key, value in keys.items()} for keys in found]
+
+
+def _facts(condition: Condition, run: Run) -> dict[str, Any]:
+    """Choices first, because one of them usually explains many settings."""
+    training = condition.training
+    affects = sorted({key.split(".")[1] for key in training if key.startswith("affect.")})
+    parts = {key.removesuffix(".name"): value for key, value in training.items() if key.partition(".")[2] == "name"}
+    presets = {key: value for key, value in run.choices.items() if key not in run.config}
+    facts = presets | parts | {"affect": affects[0] if len(affects) == 1 else affects} | training
+    facts |= {TESTED + key.removesuffix(".name"): value for key, value in condition.changes.items()}
+    facts |= {"init": run.config["init"] if condition.start not in ("", GIVEN) else ABSENT}
+    facts |= {"start": condition.start and _digest(condition.start), "tested again": condition.retested}
+    code = {CODE + part: _digest(version) for part, version in condition.code.items() if part != "config"}
+    code["config"] = f"edited ({_digest(condition.code['config'])})" if "config" in condition.code else ABSENT
+    return {"format": condition.format} | {key: _cell(value) for key, value in facts.items()} | code
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:_SHORT_HASH]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return _digest(repr(value))
+    if isinstance(value, str) and "\n" in value.strip():  # such as a map, whose first line may be its title
+        return f"{value.strip().splitlines()[0].strip(';# ')[:30]} ({_digest(value)})".strip()
+    return f"[{','.join(map(str, value))}]" if isinstance(value, list) else "null" if value is None else value
+
+
+def _typed(runs: Sequence[Run]) -> set[str]:
+    return {override.partition("=")[0].lstrip("+~") for run in runs for override in run.overrides}
+
+
+def _distinguishing(facts: Sequence[dict[str, Any]], typed: set[str]) -> list[dict[str, Any]]:
+    """For each dict of facts: those that were typed and differ, and any others that it takes to tell them apart."""
+    candidates = dict.fromkeys(key for fact in facts for key in fact)
+    keys: list[str] = []
+    kinds: list[Any] = [()] * len(facts)
+    for key in sorted(candidates, key=lambda key: key.removeprefix(TESTED) not in typed):
+        column = [fact.get(key, ABSENT) for fact in facts]
+        finer = [(*kind, value) for kind, value in zip(kinds, column, strict=True)]
+        # Changed code is always named, even where something else tells the groups apart.
+        always = key.removeprefix(TESTED) in typed or key in ("format", "config") or "=" in key
+        varies = len(set(column) - ({ABSENT} if key.startswith(CODE) else set())) > 1
+        if varies and (always or len(set(finer)) > len(set(kinds))):
+            keys.append(key)
+            kinds = finer
+    return [{key: fact.get(key, ABSENT) for key in keys} for fact in facts]
+
+
+def distinguishing_keys(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """For each run, the config keys that were swept, and any others that it takes to tell experiments apart."""
+    facts = []
+    for run, condition in zip(runs, conditions(runs), strict=True):
+        settings = {key: value for key, value in flatten(run.config) if key not in ("seed", "init", *INCIDENTAL)}
+        if condition.retested:  # which has a learner that does nothing, in place of the one that trained it
+            settings |= only(condition.training, "learner")
+            settings |= {f"trained.{key}": condition.training.get(key) for key in condition.changes}
+        settings["init"] = run.config.get("init") if condition.start not in ("", GIVEN) else None
+        facts.append(run.choices | {key: _cell(value) for key, value in settings.items()})
+    return _distinguishing(facts, _typed(runs))
+
+
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """Each run's folder name, with as many of its parents as it takes to tell them apart."""
+    paths = [str(run.folder.resolve()) for run in runs]
+    names = short_names(paths)
+    if len({run.folder.resolve().parent for run in runs}) > 1:  # then "3" alone would not say of which sweep
+        names = {path: _with_parent(path) if name.isdecimal() else name for path, name in names.items()}
+    return [names[path] for path in paths]
+
+
+def _with_parent(path: str) -> str:
+    return "/".join(Path(path).parts[-2:])

@@ -1,0 +1,1 @@
+"""Takes a finished run out, as tables or as a network."""

@@ -1,0 +1,1 @@
+"""Starts runs and sweeps, and takes them to their end."""

@@ -1,0 +1,1 @@
+"""What made a run: its code, its files and its machines."""

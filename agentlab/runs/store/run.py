@@ -1,0 +1,265 @@
+"""Reads a run folder. Reading never executes anything from it."""
+
+import copy
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentlab.config.escaping import unescaped
+from agentlab.config.fields import as_path
+from agentlab.config.schema import Config, flatten, refuse_code
+from agentlab.experiment.lab import Lab
+from agentlab.experiment.policy import Policy
+from agentlab.experiment.weights import identify, read_champions
+from agentlab.runs.provenance.machines import differences
+from agentlab.runs.provenance.survey import differing_keys, survey
+from agentlab.runs.provenance.syntax import digest
+from agentlab.runs.store import migration
+from agentlab.runs.store.layout import CHOICES, CONFIG, KEPT, LEASE, METRICS, OVERRIDES, PROVENANCE, find_runs
+from agentlab.runs.store.reading import read_metrics, read_result, vetted_choices, vetted_config
+from agentlab.runs.store.records import FORMAT, Provenance, checked, read_plain, unreadable
+from agentlab.runs.store.results import CHAMPION, HISTORY, RESULT, TEST, located
+from agentlab.support.arrays import Array, Arrays
+from agentlab.support.errors import UserError
+from agentlab.support.files import read_arrays
+from agentlab.support.locks import is_held
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Run:
+    """A run folder as it stood when it was opened.
+
+    `config` is the experiment as plain values, `overrides` what was typed, `choices` the option taken in each group,
+    and `result` the content of result.json. A folder from an earlier version is given in today's terms.
+    """
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = as_path(folder)
+        if not (path := self.folder / CONFIG).is_file():
+            hint = "Name one run inside it." if find_runs(self.folder) else "Check the path."
+            raise UserError(f"{self.folder} is not a run folder. {hint}")
+        self.result: dict[str, Any] = read_result(located(self.folder, RESULT))
+        written = read_plain(path, dict)
+        refuse_code(written, str(path))
+        self.config: Config = vetted_config(unescaped(written, str(path)), path)
+        self.tracker: Config | None = self.config.pop("tracker", None)
+        self.overrides = [str(override) for override in read_plain(self.folder / OVERRIDES, list)]
+        self.choices = vetted_choices(self.folder / CHOICES)
+        if self.result.get("format") == 1:
+            self.result = migration.result_from_format_1(self.result, migration.is_shaped(self.config))
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r}, status={self.status!r})"
+
+    def with_latest_results(self) -> "Run":
+        """The same as opening the folder again, for the process that has just finished the run."""
+        latest = copy.copy(self)
+        for name in vars(self).keys() & vars(Run).keys():  # the cached properties
+            delattr(latest, name)
+        latest.result = read_result(located(self.folder, RESULT))
+        return latest
+
+    @property
+    def status(self) -> str:
+        """As in result.json, except `pending` before the start, and `interrupted` if its process is gone."""
+        status = str(self.result.get("status", "pending"))
+        return "interrupted" if status == "running" and not is_held(self.folder / LEASE) else status
+
+    @property
+    def format(self) -> int:
+        """The format in which its results were written: 1 by agentlab 0.1, and 2 since."""
+        return int((self.result.get("extends") or self.result).get("format", FORMAT))
+
+    @property
+    def score(self) -> float | None:
+        """The task's own return on validation trials. None before the first test; NaN if format 1 did not keep it."""
+        score = self.result.get("score")
+        return float("nan") if score is None and "test" in self.result else score
+
+    @property
+    def merit(self) -> float | None:
+        """What ranks the seeds of one experiment: `score`, or where format 1 kept only that, the shaped score."""
+        return self.result.get("shaped_score", self.score)
+
+    @property
+    def test(self) -> dict[str, float]:
+        """Means over the test, by name; NaN where one is undefined."""
+        return {key: float("nan") if value is None else value for key, value in self.result.get("test", {}).items()}
+
+    @cached_property
+    def finished(self) -> "Run | None":
+        """The run as it was when it last finished: itself if it is done, and None if it never was."""
+        if not (extends := self.result.get("extends")):
+            return self if self.status == "done" else None
+        earlier = copy.copy(self)
+        earlier.result = self.result | {"status": "done", "iterations": extends["iterations"]}
+        learner = self.config["learner"] | extends["length"]
+        earlier.config = self.config | {"learner": learner, "schedule_length": extends["schedule_length"]}
+        vars(earlier).pop("lab", None)
+        vars(earlier).update(metrics=self.metrics.head(extends["iterations"]), edited=self.edited, finished=earlier)
+        return earlier
+
+    @cached_property
+    def metrics(self) -> "DataFrame":
+        """metrics.csv: a row for each generation or episode."""
+        return read_metrics(self.folder / METRICS)
+
+    @cached_property
+    def champions(self) -> Array:
+        """The agents that were tested, a row of weights each. Before a first test, the best at the last checkpoint."""
+        path = self._result_file(CHAMPION)
+        if not path.exists():
+            raise UserError(f"{self.folder} has no champion yet. Finish it with `agentlab resume`.")
+        try:
+            champions = read_champions(path)
+            if champions.ndim != 2 or champions.dtype.kind != "f" or not len(champions):
+                raise ValueError("its weights are not rows of numbers")
+        except (LookupError, ValueError, TypeError) as error:
+            raise unreadable(path, f"it does not hold a champion ({error})") from None
+        return champions
+
+    @cached_property
+    def champion_id(self) -> str:
+        """A hash of `champions`. It is the `origin` of a run that starts from them."""
+        return identify(self.champions)
+
+    @cached_property
+    def test_arrays(self) -> Arrays:
+        """test.npz: each result of the test, mostly as (champion, trial)."""
+        if "test" not in self.result:
+            raise UserError(f"{self.folder} has not been tested yet. Finish it with `agentlab resume`.")
+        arrays = read_arrays(path := self._result_file(TEST))
+        if "fitness" not in arrays or arrays["fitness"].ndim != 2 or arrays["fitness"].dtype.kind != "f":
+            raise unreadable(path, "it has no fitness by champion and trial")
+        return migration.arrays_from_format_1(arrays, "shaped_score" in self.result) if self.format == 1 else arrays
+
+    @cached_property
+    def history(self) -> Arrays:
+        """history.npz: what the learner kept of its training, as (episode, agent). Empty if it keeps nothing."""
+        path = self._result_file(HISTORY)
+        return read_arrays(path) if "test" in self.result and path.exists() else {}
+
+    @cached_property
+    def kept(self) -> Arrays:
+        """kept.npz: what the parts could not be sure to make again, such as a classifier's answers."""
+        return read_arrays(self.folder / KEPT) if (self.folder / KEPT).exists() else {}
+
+    @cached_property
+    def lab(self) -> Lab:
+        """The experiment, built from the parts as they are now."""
+        try:
+            return Lab(self.config, kept=self.kept)
+        except OverflowError:
+            raise unreadable(self.folder / CONFIG, "one of its numbers is too large for its part") from None
+
+    def policy(self, agent: int = 0) -> Policy:
+        """The champion, or in a cohort the one of that number, as a callable agent for a loop of your own."""
+        if not 0 <= agent < len(self.champions):
+            raise UserError(f"There is no agent {agent}. This run's are numbered 0 to {len(self.champions) - 1}.")
+        return Policy(self.lab.testing, self.champions[agent : agent + 1])
+
+    @cached_property
+    def provenance(self) -> Provenance | None:
+        """What the run was planned with. None for format 1."""
+        if not (path := self.folder / PROVENANCE).exists():
+            return None
+        record = checked(Provenance, read_plain(path, dict), path)
+        record.config = vetted_config(record.config, path)
+        record.config_before = record.config_before and vetted_config(record.config_before, path)
+        if record.source:
+            record.source.config = vetted_config(record.source.config, path)
+        return record
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        """A hash of each part's code, by its title such as `affect=fear`. Empty for format 1."""
+        if "test" in self.result or not self.provenance:
+            return self.result.get("fingerprint", {})
+        return self.provenance.fingerprint
+
+    @property
+    def changed_parts(self) -> list[str]:
+        """The parts, and the files that settings name, that are not now what they were. Empty for format 1."""
+        now, _ = survey(self.lab, self.config)
+        then = self.fingerprint | (self.provenance.files if self.provenance else {})
+        return [key for key, version in (now.fingerprint | now.files).items() if then.get(key, version) != version]
+
+    @cached_property
+    def edited(self) -> list[str]:
+        """The keys of .hydra/config.yaml that are no longer what the run was made with."""
+        if not self.provenance:
+            return []
+        accepted = filter(None, (self.provenance.config, self.provenance.config_before))
+        return min((differing_keys(config, self.config) for config in accepted), key=len)
+
+    @property
+    def lineage(self) -> dict[str, str]:
+        """Every version of each part, and of each file that a setting names, that had a hand in the results.
+
+        It also has `format` if format 1 had a hand, and `config` if the config was edited.
+        """
+        if "test" in self.result or not self.provenance:
+            lineage = {"format": "1"} if self.format == 1 else dict(self.result.get("lineage", {}))
+        else:
+            lineage = self.provenance.lineage()
+        if self.edited and self.provenance:
+            original = dict(flatten(self.provenance.config))
+            lineage["config"] = "edited-" + digest([(key, original.get(key)) for key in self.edited])
+        return lineage
+
+    @property
+    def pooling_key(self) -> str:
+        """Runs whose configs differ only in the seed may be pooled if this is equal too.
+
+        The upgrade of a library leaves it as it is. A change in a part's code does not, whatever brought it about.
+        """
+        return json.dumps(self.lineage, sort_keys=True)
+
+    @property
+    def origin(self) -> str | None:
+        """A hash of the agents that `init` gave. None without `init`, or if format 1 has trained them since."""
+        if self.provenance:
+            return self.provenance.origin
+        only_tested = self.config["init"] and "test" in self.result and not self.result["iterations"]
+        return self.champion_id if only_tested else None
+
+    @property
+    def source(self) -> dict[str, Any] | None:
+        """The `folder`, `format`, `config`, `fingerprint` and `lineage` of the run that trained what `init` gave."""
+        return dict(self.provenance.source) if self.provenance and self.provenance.source else None
+
+    @property
+    def stretches(self) -> list[dict[str, Any]]:
+        """For the start and each resume: the steps done, and the device, CPU, versions and code that did them."""
+        return self.result.get("stretches", migration.stretches_from_format_1(self.result))
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of the results should know about how they were made, as sentences."""
+        caveats = list(differences(self.stretches))
+        if self.edited:
+            caveats.append(f"{CONFIG} was edited after the run was planned, in {', '.join(self.edited)}.")
+        if self.provenance and (changed := self.provenance.changed_since_origin):
+            caveats.append(f"Since the run that these weights come from, {' and '.join(changed)} changed.")
+        began_in_format_1 = "format" in self.lineage or (self.source or {}).get("format") == 1
+        if began_in_format_1 and (self.folder / KEPT).exists():
+            caveats.append(f"Format 1 did not store what {KEPT} holds, so it was made again and may differ a little.")
+        if "shaped_score" in self.result:
+            caveats.append(
+                "Format 1 kept only the return with the feelings' share, which is given as `shaped`. "
+                "`agentlab test` gives the task's own."
+            )
+        return caveats
+
+    def _result_file(self, name: str) -> Path:
+        """Refuses to mix the results that were there at opening with ones that have replaced them."""
+        if "test" in self.result and _tested_at(read_result(located(self.folder, RESULT))) != _tested_at(self.result):
+            raise UserError(f"{self.folder} has new results since it was opened. Open it again.")
+        return located(self.folder, name)
+
+
+def _tested_at(result: dict[str, Any]) -> int | None:
+    return (result.get("extends") or result).get("iterations")
