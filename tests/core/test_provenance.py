@@ -17,8 +17,8 @@ from agentlab.runs.launching.single import vet
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.provenance import machines as stretches
 from agentlab.runs.provenance import survey as provenance
+from agentlab.runs.provenance.record import Install
 from agentlab.runs.store.folder import claim, write_recipe
-from agentlab.runs.store.records import Install
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import FEAR, assert_same_run, refusal, run_in
 

@@ -15,12 +15,12 @@ from agentlab.runs.launching.signals import HeldSignals, Interrupted
 from agentlab.runs.launching.tracking import Feed
 from agentlab.runs.launching.watcher import TESTING, Watcher
 from agentlab.runs.provenance.machines import machine
+from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.provenance.survey import config_fingerprint
 from agentlab.runs.store import checkpoint
 from agentlab.runs.store.continuity import going_on, inherited, starting_weights
 from agentlab.runs.store.folder import exclusive, write_provenance, write_result
 from agentlab.runs.store.layout import KEPT, METRICS
-from agentlab.runs.store.records import Provenance
 from agentlab.runs.store.results import ARRIVING, CHAMPION, HISTORY, POPULATION, RESULTS, TEST, replacing_results
 from agentlab.runs.store.run import Run
 from agentlab.support.errors import UserError

@@ -20,9 +20,9 @@ from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
 from agentlab.runs.launching.launchers import check_launcher
 from agentlab.runs.launching.single import claim_output, vet
+from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.store.continuity import going_on
 from agentlab.runs.store.folder import CONFIG, Run, find_runs, write_recipe, write_yaml
-from agentlab.runs.store.records import Provenance
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
 from agentlab.support.notices import activity

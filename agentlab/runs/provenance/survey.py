@@ -13,8 +13,8 @@ from agentlab.discovery.sources import is_installed
 from agentlab.experiment.lab import Lab
 from agentlab.model.parts import Part
 from agentlab.runs.provenance.fingerprint import LOCAL, Fingerprint, fingerprint, location
+from agentlab.runs.provenance.record import Install, Provenance
 from agentlab.runs.provenance.syntax import digest
-from agentlab.runs.store.records import Install, Provenance
 
 
 def survey(lab: Lab, config: Config, occasion: Hashable = None) -> tuple[Provenance, set[str]]:

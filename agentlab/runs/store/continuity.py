@@ -6,10 +6,10 @@ from pathlib import Path
 from agentlab.config.schema import Config
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import identify, initial_weights
+from agentlab.runs.provenance.record import Provenance, Source
 from agentlab.runs.provenance.survey import edited_code, survey
 from agentlab.runs.store import checkpoint
 from agentlab.runs.store.layout import CONFIG, PROVENANCE
-from agentlab.runs.store.records import Provenance, Source
 from agentlab.runs.store.results import CHAMPION, POPULATION
 from agentlab.runs.store.run import Run
 from agentlab.support.arrays import Array, Arrays

@@ -11,9 +11,10 @@ from agentlab.config.compose import Recipe
 from agentlab.config.escaping import escaped
 from agentlab.config.fields import as_path
 from agentlab.experiment.lab import Lab
+from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.store.continuity import planned
 from agentlab.runs.store.layout import CHOICES, CONFIG, LEASE, METRICS, OVERRIDES, PROVENANCE, find_runs
-from agentlab.runs.store.records import FORMAT, Provenance, write_yaml
+from agentlab.runs.store.records import FORMAT, write_yaml
 from agentlab.runs.store.results import CHAMPION, RESULT
 from agentlab.runs.store.run import Run
 from agentlab.support.errors import UserError

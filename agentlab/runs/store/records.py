@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from agentlab.config.schema import Config
+from agentlab.runs.provenance.record import Record
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
 
@@ -22,55 +22,10 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Dumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Seconds = Annotated[float, Field(ge=0, lt=1e12)]
+R = TypeVar("R", bound=Record)
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(strict=True, defer_build=True)
-
-
-R = TypeVar("R", bound=_Record)
-
-
-class Install(_Record):
-    """How a plugin's package was installed."""
-
-    version: str
-    editable: bool
-
-
-class Source(_Record):
-    """The run that trained the weights which `init` gave."""
-
-    folder: str
-    format: int
-    config: Config
-    fingerprint: dict[str, str]
-    lineage: dict[str, str]
-
-
-class Provenance(_Record):
-    """.hydra/provenance.json: what a run was planned with. It is written with the config, before any work."""
-
-    config: Config
-    config_before: Config | None = None  # also accepted, until a changed config has reached the disk
-    fingerprint: dict[str, str]  # by the part's title
-    owners: dict[str, dict[str, str]]  # each package's share in each fingerprint
-    installs: dict[str, Install]
-    files: dict[str, str]  # the content of files that settings name, by key
-    earlier: dict[str, list[str]] = {}  # other versions that had a hand in the weights
-    origin: str | None = None
-    source: Source | None = None
-    changed_since_origin: list[str] = []
-
-    def lineage(self) -> dict[str, str]:
-        """Each part and file, with every version of it that had a hand in the run."""
-        now = {key: [version] for key, version in (self.fingerprint | self.files).items()}
-        return {
-            key: "+".join(dict.fromkeys(self.earlier.get(key, []) + now.get(key, []))) for key in now | self.earlier
-        }
-
-
-class Stretch(_Record):
+class Stretch(Record):
     """One process's share of a run: from step `first` up to `last`, on what, and with what."""
 
     first: Count
@@ -84,18 +39,18 @@ class Stretch(_Record):
     fingerprint: dict[str, str]
 
 
-class _Extends(_Record):
+class _Extends(Record):
     format: Literal[1, 2]
     iterations: Count
     length: dict[str, int]
     schedule_length: int | None
 
 
-class _Timings(_Record):
+class _Timings(Record):
     seconds: Seconds
 
 
-class Result(_Record):
+class Result(Record):
     """result.json, in either format."""
 
     format: Literal[1, 2]

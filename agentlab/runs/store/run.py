@@ -13,12 +13,13 @@ from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
 from agentlab.experiment.weights import identify, read_champions
 from agentlab.runs.provenance.machines import differences
+from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.provenance.survey import differing_keys, survey
 from agentlab.runs.provenance.syntax import digest
 from agentlab.runs.store import migration
 from agentlab.runs.store.layout import CHOICES, CONFIG, KEPT, LEASE, METRICS, OVERRIDES, PROVENANCE, find_runs
 from agentlab.runs.store.reading import read_metrics, read_result, vetted_choices, vetted_config
-from agentlab.runs.store.records import FORMAT, Provenance, checked, read_plain, unreadable
+from agentlab.runs.store.records import FORMAT, checked, read_plain, unreadable
 from agentlab.runs.store.results import CHAMPION, HISTORY, RESULT, TEST, located
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
