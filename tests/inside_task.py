@@ -4,7 +4,6 @@ import numpy as np
 
 import agentlab
 from agentlab import Action, Affect, Environment, Feeling, Measure, Observation, Signal, Trait
-from agentlab.ops import uniform, where
 from support import run_in
 
 HOSTILE = "</script><img src=x onerror=alert(1)> ρ &amp;"
@@ -33,11 +32,11 @@ class Corridor(Environment):
         ]
 
     def reset(self, tick):
-        tick.risky = uniform(tick) < 0.5
-        tick.luck = uniform(tick)
+        tick.risky = np.random.random() < 0.5
+        tick.luck = np.random.random()
 
     def present(self, tick):
-        tick.noise[0] = uniform(tick)
+        tick.noise[0] = np.random.random()
         tick.clock = tick.step / self.steps
 
     def respond(self, tick):
@@ -45,8 +44,8 @@ class Corridor(Environment):
         tick.shocks += tick.wrong
         tick.place += tick.walk
         tick.reward = tick.walk
-        tick.noise[1] = uniform(tick)
-        tick.terminated = where(tick.risky > 0, tick.step >= self.steps - 11, 0)
+        tick.noise[1] = np.random.random()
+        tick.terminated = tick.risky > 0 and tick.step >= self.steps - 11
 
     def draw(self, tick, canvas):
         if self.pictures == "noise":

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import agentlab
 from agentlab import Action, Affect, Environment, Feeling, Field, Measure, Observation, Signal
-from agentlab.ops import uniform, where
 
 LEVERS = (
     "environment=_levers",
@@ -33,11 +33,11 @@ class Levers(Environment):
         return [Signal("good"), Observation("light", 0, 1), Action("lever", -1, 1), Measure("shocks")]
 
     def reset(self, tick):
-        tick.good = where(uniform(tick) < 0.5, -1.0, 1.0)
+        tick.good = -1.0 if np.random.random() < 0.5 else 1.0
 
     def respond(self, tick):
         tick.reward = tick.good * tick.lever
-        tick.shocks += where(uniform(tick) > tick.reward, 1.0, 0.0)
+        tick.shocks += np.random.random() > tick.reward
 
 
 @agentlab.register
@@ -50,7 +50,7 @@ class Unease(Affect):
         return [Feeling("unease", low=0, high=1)]
 
     def appraise(self, tick):
-        tick.unease = where(tick.good > 0, 0.0, self.height)
+        tick.unease = 0.0 if tick.good > 0 else self.height
 
 
 @agentlab.register
@@ -61,7 +61,7 @@ class Noise(Affect):
         return [Feeling("noise", low=0, high=1)]
 
     def appraise(self, tick):
-        tick.noise = uniform(tick)
+        tick.noise = np.random.random()
 
 
 def table(folder, words):

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from agentlab import Array, Controller, Declaration, Layer, Part, Tick, Unit, Weights, Wiring, hookimpl
-from agentlab.ops import dense, logistic, tanh
+from agentlab.ops import dense, logistic
 
 _BOUNDS = {"logistic": (0.0, 1.0), "relu": (0.0, float("inf")), "tanh": (-1.0, 1.0)}
 
@@ -44,7 +44,7 @@ class FeedForward(Controller):
         if self.activation == "relu":
             tick.hidden = np.maximum(drive, 0)
         else:
-            tick.hidden = tanh(drive) if self.activation == "tanh" else logistic(drive)
+            tick.hidden = np.tanh(drive) if self.activation == "tanh" else logistic(drive)
         output_drive = np.empty(len(tick.outputs))
         dense(output_drive, tick.output_bias, tick.output_weights, tick.hidden)
         tick.outputs = logistic(output_drive)

@@ -18,13 +18,13 @@ LINES = {
     "(a > 1) - (a > 9)": 1,
     "tick.correct | (a > 1)": 1,
     "~self.flag | (a < 0)": 0,
-    "where(~(a > 1), 5, 6)": 6,
+    "np.where(~(a > 1), 5, 6)": 6,
     "a // 0.1": 7 // 0.1,
     "a % 0.1": 7 % 0.1,
     "-a // 2 + -int(a) % 3": -4 + 2,
-    "maximum(0, a * math.nan)": math.nan,
+    "np.maximum(0, a * math.nan)": math.nan,
     "max(0, a * math.nan)": 0,
-    "where(tick.wrong > 0, 1 / tick.wrong, 4)": 4,
+    "np.where(tick.wrong > 0, 1 / tick.wrong, 4)": 4,
     "a / tick.wrong": math.inf,
     "round(a / 2) + round(a / 2 - 1) + round(a / 3, 1)": 4 + 2 + 2.3,
     "2 ** -a + a**2 + a**0.5": 2**-7 + 49 + 7**0.5,
@@ -32,7 +32,7 @@ LINES = {
     "math.dist(v, (0, 0, 1)) + math.hypot(a, 24)": 3 + 25,
     "np.linalg.norm(v, 1) + v.std() + np.mean(np.exp(v))": 6 + V.std() + np.exp(V).mean(),
     "np.interp(a, [0, 5, 9], [1, 2, 6]) + np.median(v)": 4 + 1,
-    "tick.grid[a - 6, a - 5] + tick.grid[1].sum() + take(tick.grid, a)": 5 + 12 + 5,
+    "tick.grid[a - 6, a - 5] + tick.grid[1].sum() + tick.grid.ravel()[a - 2]": 5 + 12 + 5,
     "np.outer(v, v).sum(axis=0) @ v + tick.grid.max(1)[0]": np.outer(V, V).sum(0) @ V + 2,
     "np.concatenate([v, [a], v[:1]])[-2] + np.append(v, 9).size": 7 + 4,
     "v[v > 0].sum() + len(np.flatnonzero(v < 3)) + np.where(v == v.max())[0][0]": 4 + 2 + 2,
@@ -172,9 +172,9 @@ def test_draws_follow_their_distributions_and_are_alike_in_every_engine():
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_draw_counts_only_in_the_trials_that_make_it(engine):
-    define("[uniform(tick) for _ in range(3)]", 3)
+    define("[random.random() for _ in range(3)]", 3)
     first, second, third = outputs(lab_of(engine), 40).T
-    define("if any_of(uniform(tick) < 0.5):\n    uniform(tick)\nuniform(tick)")
+    define("if random.random() < 0.5:\n    random.random()\nrandom.random()")
     assert np.array_equal(outputs(lab_of(engine), 40)[:, 0], np.where(first < 0.5, third, second))
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from agentlab import ops
 from agentlab.language.library.registry import cannot_compile, stands_in_for
 
 
@@ -130,9 +129,3 @@ def put_at(a: Any, indices: Any, value: Any) -> None:
     values = np.zeros_like(indices) + value
     for place in range(len(indices)):
         a[indices[place]] = values[place]
-
-
-@stands_in_for(ops.take)
-def _take(table: Any, index: Any) -> Any:
-    flat = np.ravel(table)
-    return flat[np.floor(np.where(index > 0, np.minimum(index, len(flat) - 1), 0))]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from agentlab import ops
 from agentlab.language.primitives.numbers import TYPES
 from agentlab.language.primitives.registry import PRIMITIVES, primitive
 from agentlab.language.program import Kind, Unsupported
@@ -55,7 +54,6 @@ def _full_like(reader: Statements, a: Any, fill_value: Any, dtype: Any = None) -
 
 PRIMITIVES[np.zeros_like] = PRIMITIVES[np.empty_like] = lambda reader, a, dtype=None: _full_like(reader, a, 0, dtype)
 PRIMITIVES[np.ones_like] = lambda reader, a, dtype=None: _full_like(reader, a, 1, dtype)
-PRIMITIVES[ops.scratch] = lambda reader, tick, size: _zeros(reader, size)
 PRIMITIVES[np.shape] = lambda reader, a: () if is_number(a) else _shape(reader, a)
 PRIMITIVES[np.ndim] = lambda reader, a: 0 if is_number(a) else len(_shape(reader, a))
 PRIMITIVES[np.size] = lambda reader, a: reader.attribute(a if is_number(a) else reader.array(a), "size")

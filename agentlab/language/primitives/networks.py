@@ -62,12 +62,7 @@ def _set_bit(reader: Statements, bits: Any, index: Any, condition: Any) -> Opera
     return reader.compute("set_bit", Kind.FLOAT, *operands)
 
 
-@primitive(ops.has_bit)
-def _has_bit(reader: Statements, bits: Any, index: Any) -> Operand:
-    return reader.compute("has_bit", Kind.BOOL, reader.cast(bits, Kind.FLOAT), reader.cast(index, Kind.FLOAT))
-
-
-@primitive(draws.unit, ops.uniform)
-def _draw(reader: Statements, tick: Any = None) -> Register:
+@primitive(draws.unit)
+def _draw(reader: Statements) -> Register:
     reader.emit(Draw(out := reader.register(Kind.FLOAT)))
     return out

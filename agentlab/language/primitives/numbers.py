@@ -46,7 +46,7 @@ for _name in (*_SHARED.split(), "sinh", "sqrt", "tan", "tanh"):
 for _name in ("erf", "erfc", "fabs", "gamma", "lgamma", "pow"):
     PRIMITIVES[getattr(math, _name)] = partial(_math, _name)
 PRIMITIVES |= {np.fabs: partial(_function, "abs"), np.rint: partial(_function, "rint")}
-PRIMITIVES |= {ops.logistic: partial(_function, "logistic"), ops.exp: partial(_function, "bounded_exp")}
+PRIMITIVES[ops.logistic] = partial(_function, "logistic")
 
 
 def _rounding(name: str, kind: Kind | None, reader: Statements, value: Any, /) -> Any:

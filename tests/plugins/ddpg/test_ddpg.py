@@ -9,7 +9,6 @@ from torch import nn
 
 import agentlab
 from agentlab import native
-from agentlab.ops import uniform
 from agentlab_ddpg.agents import Agents, Networks
 from support import EXPLORATION, assert_same_run, refusal, run_in
 
@@ -161,7 +160,7 @@ class Aim(agentlab.Environment):
         return [agentlab.Observation("mark", -1, 1), agentlab.Observation("miss", 0, 2), agentlab.Action("shot", -1, 1)]
 
     def present(self, tick):
-        tick.mark = 1.6 * uniform(tick) - 0.8
+        tick.mark = 1.6 * np.random.random() - 0.8
 
     def respond(self, tick):
         tick.reward = -tick.miss
