@@ -5,14 +5,14 @@ import io
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from agentlab.support import latex
 from agentlab.support.digits import PValue, Size, rounded
 from agentlab.support.intervals import Estimate
 
@@ -33,9 +33,27 @@ class Table:
     note: str = ""
     keys: int = 1
 
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers alone."""
+        return [
+            all(row[index] is None or isinstance(row[index], Real | Estimate) for row in self.rows)
+            for index in range(len(self.columns))
+        ]
+
     def cells(self) -> list[list[str]]:
         """The rows as people read them."""
         return [[show(value) for value in row] for row in self.rows]
+
+    def blocks(self, widths: Sequence[float], room: float) -> list[list[int]]:
+        """The columns, which have these `widths`, in as few sets as fit the `room`. Each is led by the key columns."""
+        keys = list(range(self.keys))
+        blocks = [list(keys)]
+        for column in range(self.keys, len(widths)):
+            if len(blocks[-1]) > len(keys) and sum(widths[index] for index in (*blocks[-1], column)) > room:
+                blocks.append(list(keys))
+            blocks[-1].append(column)
+        return blocks
 
     def csv(self) -> str:
         """The numbers in full. A column of estimates becomes three: NAME mean, NAME low and NAME high."""
@@ -49,22 +67,18 @@ class Table:
             [part for value, triple in zip(row, split, strict=True) for part in (_bounds(value) if triple else [value])]
             for row in self.rows
         )
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_for_spreadsheet, row) for row in (header, *rows))
-        return text.getvalue()
+        return "".join(map(csv_line, (header, *rows)))
 
     def latex(self) -> str:
-        """A `tabular` to `\\input` into a paper that uses the booktabs package. The title and note are comments."""
-        numeric = [
-            all(row[index] is None or isinstance(row[index], Real | Estimate) for row in self.rows)
-            for index in range(len(self.columns))
-        ]
-        # The braces keep a cell that begins with [ or * from being read as an option of the line break before it.
-        header, *rows = ("{}" + " & ".join(map(_for_latex, row)) + r" \\" for row in (self.columns, *self.cells()))
-        comments = (f"% {' '.join(text.split())}" for text in (self.title, self.note) if text)
-        begin = rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric)}}}"
-        lines = [*comments, begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-        return "\n".join(lines) + "\n"
+        """Text to `\\input` into a paper that uses the booktabs package. The title and note are comments.
+
+        A table that would overflow an A4 page comes as several, each with the key columns and the header.
+        """
+        cells, numeric = self.cells(), self.numeric
+        widths = latex.column_widths(self.columns, cells, numeric, self.keys)
+        comments = [f"% {' '.join(text.split())}\n" for text in (self.title, self.note) if text]
+        blocks = self.blocks([least for least, _ in widths], latex.ROOM)
+        return "".join(comments) + latex.tabulars(self.columns, cells, numeric, widths, blocks)
 
 
 def show(value: Any) -> str:
@@ -72,6 +86,13 @@ def show(value: Any) -> str:
     if isinstance(value, float | np.floating) and not isinstance(value, PValue | Size):
         return "–" if math.isnan(value) else rounded(float(value))
     return "–" if value is None else str(value)
+
+
+def csv_line(cells: Iterable[Any]) -> str:
+    """One row of a CSV file, in which no text can be read as a formula."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(map(_for_spreadsheet, cells))
+    return text.getvalue()
 
 
 def _bounds(value: Any) -> Sequence[Any]:
@@ -85,24 +106,7 @@ def _for_spreadsheet(value: Any) -> Any:
         if isinstance(value, Size):
             return float(value)
         return max(float(value), sys.float_info.min) if isinstance(value, PValue) else value
-    # Text must not be read as a formula.
     risky = (
         isinstance(value, str) and re.match(r"\s*[-=+@]", value) and not re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", value)
     )
     return f"'{value}" if risky else value
-
-
-@cache
-def _latex_encoder() -> Any:
-    from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
-
-    signs = {ord("−"): "$-$", ord("|"): r"\textbar{}"}
-    rules = [UnicodeToLatexConversionRule(RULE_DICT, signs), "defaults"]
-    return UnicodeToLatexEncoder(conversion_rules=rules, unknown_char_warning=False)
-
-
-def _for_latex(text: str) -> str:
-    text = re.sub(r"(?<![\w.-])-(?=\d)", "−", " ".join(text.split()))
-    if re.fullmatch(r"[\d−.,\[\] ]*", text):  # most cells, which need not go through the encoder's slow loop
-        return text.replace("−", "$-$")
-    return _latex_encoder().unicode_to_latex(text)
