@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentlab.config.compose import Composer
-from agentlab.config.fields import as_path
+from agentlab.config.paths import as_path
 from agentlab.experiment.lab import Lab
 from agentlab.runs.comparing.groups import distinguishing_keys, runs_table
 from agentlab.runs.launching import commands

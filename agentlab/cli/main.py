@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hydra.types import RunMode
+
 from agentlab.cli.console import complain, tolerate_any_encoding
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs import VERBS, verb_parser
 from agentlab.cli.verbs.running import launch
 from agentlab.config.compose import Composer
-from agentlab.config.fields import as_path
-from agentlab.config.queries import answer_query, argument_parser
+from agentlab.config.hydra_private import Hydra, get_args_parser
+from agentlab.config.paths import as_path
 from agentlab.discovery.registry import LOCAL_PLUGINS, registry
 from agentlab.runs.launching.signals import Interrupted, handling
 from agentlab.support.errors import UserError, choices
@@ -70,12 +72,31 @@ def _dispatch(arguments: list[str], display: Display) -> None:
         options = verb_parser(arguments[0]).parse_intermixed_args(arguments[1:])
         VERBS[arguments[0]](display, **vars(options))
         return
-    parser = argument_parser()
+    parser = get_args_parser()
     options = parser.parse_intermixed_args(arguments)
     if options.overrides and options.overrides[0].isidentifier() and not options.shell_completion:
         raise UserError(f"There is no command '{options.overrides[0]}'. {choices(options.overrides[0], VERBS)}")
     if options.config_path or options.experimental_rerun:
         raise UserError("Give your own configs with --config-dir DIR, and repeat a run with `agentlab resume`.")
     composer = Composer(options.config_dir, options.config_name or "config")
-    if not answer_query(composer, parser, options):
+    if not _answer_query(composer, parser, options):
         launch(composer, options.overrides, options.multirun, display)
+
+
+def _answer_query(composer: Composer, parser: argparse.ArgumentParser, options: argparse.Namespace) -> bool:
+    """Print what --help, --cfg, --info or --shell-completion asks for. False if none of them was given."""
+    hydra, name, overrides = Hydra("agentlab", composer.loader), composer.name, options.overrides
+    with composer.plain_errors(overrides):
+        if options.help:
+            hydra.app_help(name, parser, options)
+        elif options.hydra_help:
+            hydra.hydra_help(name, parser, options)
+        elif options.cfg:
+            hydra.show_cfg(name, overrides, options.cfg, options.package, options.resolve)
+        elif options.info:
+            hydra.show_info(options.info, name, overrides, RunMode.MULTIRUN if options.multirun else RunMode.RUN)
+        elif options.shell_completion:
+            hydra.shell_completion(name, overrides)
+        else:
+            return False
+    return True

@@ -11,20 +11,20 @@ from typing import Any, cast
 
 import yaml
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from agentlab.config.assigning import assign
-from agentlab.config.fields import as_path
-from agentlab.config.hydra_private import Loader, create_config_search_path
-from agentlab.config.options import CONFIG_PACKAGE, SAVED, publish_options, publish_saved
-from agentlab.config.presets import with_preset
-from agentlab.config.quoting import key_of, literal, parse, quote
-from agentlab.config.schema import Config, flatten, refuse_callables
-from agentlab.config.tidy import tidy
+from agentlab.config.groups import CONFIG_PACKAGE, SAVED, publish_options
+from agentlab.config.hydra_private import Loader, create_config_search_path, replaces
+from agentlab.config.overrides import key_of, literal, parse, quote
+from agentlab.config.paths import anchor_paths, as_path
+from agentlab.config.plain_values import refuse_callables
+from agentlab.config.presets import drop_idle_presets
+from agentlab.config.schema import Config, flatten
 from agentlab.discovery.registry import registry
 from agentlab.model.tracking import Tracker
 from agentlab.support.errors import UserError, choices
@@ -47,16 +47,13 @@ def typed(composed: DictConfig, kind: str) -> list[str]:
 class Composer:
     """Turns overrides into configs.
 
-    `config_dir` is a folder of the user's own YAML files, and `name` the one to begin from. With `saved`, overrides
-    apply to that run's config instead, and `only_tests` says that it trains no further.
+    `config_dir` is a folder of the user's own YAML files, and `name` the one to begin from.
     """
 
-    def __init__(
-        self, config_dir: str | None = None, name: str = "config", saved: Recipe | None = None, only_tests: bool = False
-    ) -> None:
+    def __init__(self, config_dir: str | None = None, name: str = "config") -> None:
         setup_globals()
         publish_options()
-        self.name, self.saved, self._only_tests = SAVED if saved else name, saved, only_tests
+        self.name = name
         self.config_dir = config_dir and str(as_path(config_dir).resolve())
         self._bases: dict[tuple[str, ...], tuple[Config, dict[str, Any]]] = {}
         search_path = create_config_search_path(f"pkg://{CONFIG_PACKAGE}")
@@ -79,25 +76,16 @@ class Composer:
     def compose(self, overrides: Sequence[str], multirun: bool = False) -> DictConfig:
         """Hydra's whole config, its own `hydra` node included. With `multirun`, swept overrides are only noted."""
         overrides = [self._named(quote(override, multirun)) for override in overrides]
-        presets = [item for item in overrides if self.saved and key_of(item) in self._preset_groups]
-        if self.saved:
-            publish_saved(self._with_presets(self.saved, [] if multirun else presets))
-        rest = [item for item in overrides if item not in presets]
-        with self.plain_errors(rest):
-            composed = self.loader.load_configuration(self.name, rest, RunMode.MULTIRUN if multirun else RunMode.RUN)
-        with open_dict(node := composed.hydra):
-            for item in presets:
-                node.overrides.task.append(item)
-                node.runtime.choices[key_of(item)] = item.partition("=")[2]
-        return composed
+        with self.plain_errors(overrides):
+            return self.loader.load_configuration(self.name, overrides, RunMode.MULTIRUN if multirun else RunMode.RUN)
 
     def recipe(self, composed: DictConfig) -> Recipe:
         """What a run keeps of a config that `compose` gave."""
         overrides = typed(composed, "task")
         with self.plain_errors(overrides):
             job = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-            config = _plain(job, resolve=True, throw_on_missing=True)
-        return self._recipe(config, overrides, _plain(composed.hydra.runtime.choices))
+            config = as_plain(job, resolve=True, throw_on_missing=True)
+        return self._recipe(config, overrides, as_plain(composed.hydra.runtime.choices))
 
     def job(self, overrides: Sequence[str]) -> Recipe:
         """The same as `recipe(compose(overrides))`, but Hydra composes each choice of groups only once."""
@@ -105,13 +93,13 @@ class Composer:
         shared = tuple(filter(self._is_for_hydra, overrides))
         if shared not in self._bases:
             composed = self.compose(shared)
-            tree = _plain(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
-            self._bases[shared] = tree, _plain(composed.hydra.runtime.choices)
+            tree = as_plain(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
+            self._bases[shared] = tree, as_plain(composed.hydra.runtime.choices)
         config, picked = deepcopy(self._bases[shared][0]), self._bases[shared][1]
-        if all(assign(config, parse(item)) for item in overrides if item not in shared):
+        if all(_assign(config, parse(item)) for item in overrides if item not in shared):
             with suppress(OmegaConfBaseException):  # which the slow way explains
                 if re.search(r"\$\{|\?\?\?", repr(config)):
-                    config = _plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
+                    config = as_plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
                 return self._recipe(config, [item for item in overrides if not parse(item).is_hydra_override()], picked)
         return self.recipe(self.compose(overrides))
 
@@ -136,40 +124,12 @@ class Composer:
         for group in config.keys() & self._preset_groups:
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
         refuse_callables(config, "The config")
-        tidy(config, overrides)
-        if self._only_tests and isinstance(config.get("evolve"), list):  # a typed value replaces the champion's own
-            config["evolve"] = [key for key in config["evolve"] if key not in map(key_of, overrides)]
+        drop_idle_presets(config, overrides)
+        anchor_paths(config)
         picked = {group: str(name) for group, name in chosen.items() if "/" not in group and name not in (None, SAVED)}
         if any(override.startswith("affect=[") for override in overrides):
             picked["affect"] = "+".join(config["affect"])
-        return Recipe(config, overrides, (self.saved.choices if self.saved else {}) | picked)
-
-    def _with_presets(self, saved: Recipe, presets: Sequence[str]) -> Config:
-        if not presets:
-            return saved.config
-        said, experiment = " ".join(presets), saved.choices.get("experiment")
-        if "experiment" in map(key_of, presets):
-            raise UserError(f"A run keeps its experiment. To take its weights into another, run {said} with init=RUN.")
-        if experiment not in self.loader.get_group_options("experiment"):
-            raise UserError(
-                f"{said} belongs to an experiment's YAML files, and this run's are not installed. "
-                "Give the keys that it sets instead."
-            )
-        fresh, start = Composer(), f"+experiment={experiment}"
-        own = fresh.compose([start]).hydra.runtime.choices
-        earlier = [
-            f"{'' if group in own else '+'}{group}={name}"
-            for group, name in saved.choices.items()
-            if group != "experiment"
-            and group in self._preset_groups
-            and name in self.loader.get_group_options(group)
-            and (group in own or group not in map(key_of, presets))
-        ]
-        before, after = (
-            {key: value for key, value in _plain(fresh.compose([start, *items])).items() if key != "hydra"}
-            for items in (earlier, [*earlier, *presets])
-        )
-        return with_preset(saved.config, before, after, said, self._only_tests)
+        return Recipe(config, overrides, picked)
 
     @contextmanager
     def plain_errors(self, overrides: Sequence[str]) -> Iterator[None]:
@@ -201,7 +161,7 @@ class Composer:
                 return self._shorten("Could not override 'experiment'", overrides)
             return f"This experiment has no {key} to choose. Leave {key}= out, or add an experiment that has one."
         groups = [override for override in rest if override.partition("=")[0].strip("+") in self.groups]
-        known = _plain(self.compose([item for item in groups if "," not in item or "[" in item]))
+        known = as_plain(self.compose([item for item in groups if "," not in item or "[" in item]))
         if "environment" not in known:
             return "Choose an experiment first, with +experiment=NAME."
         keys = [name for name, _ in flatten(known) if name.startswith("hydra.") == key.startswith("hydra.")]
@@ -209,5 +169,28 @@ class Composer:
         return f"There is no key {key}. {choices(key, siblings or keys)}"
 
 
-def _plain(config: DictConfig, **options: Any) -> Config:
+def as_plain(config: DictConfig, **options: Any) -> Config:
+    """A composed config as dicts and lists."""
     return cast(Config, OmegaConf.to_container(config, **options))
+
+
+def _assign(tree: Config, override: Override) -> bool:
+    """Do to `tree` what Hydra would, hundreds of times quicker.
+
+    False, and `tree` is spoilt, for an error or anything that takes merging.
+    """
+    if override.is_sweep_override() or override.is_delete():
+        return False
+    *parents, name = override.key_or_group.split(".")
+    node, value = tree, override.value()
+    for step in parents:
+        if not isinstance(node.get(step), dict):
+            return False
+        node = node[step]
+    if not replaces(override):
+        if isinstance(value, dict) or isinstance(node.get(name), dict):
+            return False
+        if node.get(name) is not None if override.is_add() else name not in node and not override.is_force_add():
+            return False
+    node[name] = value
+    return True

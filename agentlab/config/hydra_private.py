@@ -25,9 +25,9 @@ from hydra.plugins.sweeper import Sweeper
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from agentlab.config.escaping import escaped
-from agentlab.config.fields import is_in_mapping
-from agentlab.config.quoting import parse, quote
+from agentlab.config.overrides import parse, quote
+from agentlab.config.plain_values import escaped
+from agentlab.config.schema import is_in_mapping
 
 __all__ = [
     "Callbacks",

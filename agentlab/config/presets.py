@@ -1,32 +1,45 @@
-"""Applies an experiment's own groups, such as `protocol` or `arch`, to a saved run, which keeps only their values."""
+"""Drops the values that an experiment presets for parts which were not chosen."""
 
-from copy import deepcopy
-from functools import reduce
+import re
+from collections.abc import Sequence
 from typing import Any
 
-from agentlab.config.schema import Config, flatten
+from agentlab.config.overrides import key_of
+from agentlab.config.schema import Config
+from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError
 
 
-def with_preset(saved: Config, before: Config, after: Config, typed: str, only_tests: bool) -> Config:
-    """`saved`, with every value changed that the override `typed` changes in a new run, from `before` to `after`."""
-    config = deepcopy(saved)
-    if only_tests:  # nothing is learnt, and the test's conditions are already in the environment
-        before, after = (
-            tree | {"learner": {}, "environment": tree["environment"] | tree["test"]["environment"]}
-            for tree in (before, after)
-        )
-    old, kept = dict(flatten(before)), dict(flatten(saved))
-    for key, value in flatten(after):
-        if (key in old and old[key] == value) or (only_tests and key.startswith("test.environment.")):
-            continue
-        *parents, name = key.split(".")
-        if name == "name" and kept.get(key) != value:
-            raise UserError(
-                f"{typed} would change {parents[0]} to {value}, and this run's champion was made with another. "
-                f"Start a new run with {typed}, or set single keys."
-            )
-        if parents[:1] != ["affect"] or parents[1] in config["affect"]:
-            node: Any = reduce(lambda node, step: node.setdefault(step, {}), parents, config)
-            node[name] = value
-    return config
+def drop_idle_presets(config: Config, overrides: Sequence[str]) -> None:
+    """Change `config` in place. `overrides` tell what the user typed from what an experiment preset."""
+    config["affect"] = _chosen_affects(config.get("affect") or {}, overrides)
+    _drop_other_learners_keys(config.get("learner"), overrides)
+    _drop_idle_genes(config, overrides)
+
+
+def _chosen_affects(affects: Config, overrides: Sequence[str]) -> Config:
+    """Drop the values that an experiment presets for affects that were not chosen."""
+    chosen = {key: node for key, node in affects.items() if isinstance(node, dict) and "name" in node}
+    for override in overrides:
+        found = re.match(r"\+*affect\.(\w+)", override)
+        if found and found[1] not in chosen:
+            raise UserError(f"{override} has no effect: the chosen affects are {', '.join(chosen) or 'none'}.")
+    return dict(sorted(chosen.items()))
+
+
+def _drop_other_learners_keys(node: Any, overrides: Sequence[str]) -> None:
+    """An experiment may preset `generations`, which means nothing once `learner=ddpg` is chosen."""
+    learners = registry().parts["learner"]
+    if isinstance(node, dict) and node.get("name") in learners:
+        foreign = {key for learner in learners.values() for key in learner.model_fields}
+        typed = {".".join(override.lstrip("+").partition("=")[0].split(".")[:2]) for override in overrides}
+        for key in foreign - learners[node["name"]].model_fields.keys():
+            if f"learner.{key}" not in typed:
+                node.pop(key, None)
+
+
+def _drop_idle_genes(config: Config, overrides: Sequence[str]) -> None:
+    """An experiment may preset `evolve`, which means nothing to a learner that does not search."""
+    learner = registry().parts["learner"].get((config.get("learner") or {}).get("name", ""))
+    if not getattr(learner, "searches", True) and "evolve" not in map(key_of, overrides):
+        config["evolve"] = []

@@ -1,13 +1,15 @@
-"""The one place where plain data becomes parts."""
+"""The keys and types that parts declare, and the one place where plain data becomes parts."""
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from pathlib import PurePath
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
-from agentlab.config.escaping import unescaped
+from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Part, Settings
 from agentlab.support.errors import UserError, choices
@@ -74,21 +76,58 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def refuse_code(tree: Any, origin: str) -> None:
-    """Refuse callables and interpolations in what was read from the file `origin`.
+def _alternatives(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, with unions, literals and `Annotated` taken apart."""
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return [kind for item in inner for kind in _alternatives(item)]
+    if origin is Literal:
+        return [type(item) for item in inner]
+    return _alternatives(inner[0]) if origin is Annotated else [annotation]
 
-    Nothing here would call them, but other Hydra tools that open the same file would.
-    """
-    refuse_callables(tree, origin)
-    unescaped(tree, origin)
+
+def is_path(annotation: Any) -> bool:
+    """Whether the annotation allows a path, or a list of paths."""
+    return any(
+        any(map(is_path, get_args(kind))) if get_origin(kind) in (list, tuple) else _is_a(kind, PurePath)
+        for kind in _alternatives(annotation)
+    )
 
 
-def refuse_callables(tree: Any, origin: str) -> None:
-    """Refuse the keys by which Hydra and logging configs name code to run."""
-    if isinstance(tree, dict):
-        for key in {"_target_", "()", "class"} & tree.keys():
-            raise UserError(f"{origin} names a callable ({key}: {tree[key]}). A run may only name parts; remove it.")
-        tree = list(tree.values())
-    if isinstance(tree, list):
-        for item in tree:
-            refuse_callables(item, origin)
+def types_of(key: str) -> set[type]:
+    """The types that `key` may take, in any part that has it. Every kind of path is given as `PurePath`."""
+    if key.startswith("test.environment."):
+        key = key.removeprefix("test.")
+    kinds = (get_origin(kind) or kind for kind, rest in _fields(key) if not rest)
+    return {PurePath if _is_a(kind, PurePath) else kind for kind in kinds}
+
+
+def is_in_mapping(key: str) -> bool:
+    """Whether `key` is a field that takes a dict, whose keys are the user's own, or an entry of one."""
+    return any((get_origin(kind) or kind) is dict for kind, _ in _fields(key))
+
+
+def _fields(key: str) -> Iterator[tuple[Any, list[str]]]:
+    """Each type that is declared for `key` or for the field that holds it, with what is left of the key."""
+    group, *rest = steps = key.split(".")
+    options = registry().parts.get(group)
+    if options is None:
+        yield from _walk(RunSettings, steps)
+    elif group != "affect":
+        for part in options.values():
+            yield from _walk(part, rest)
+    elif rest and rest[0] in options:
+        yield from _walk(options[rest[0]], rest[1:])
+
+
+def _walk(settings: type[BaseModel], steps: list[str]) -> Iterator[tuple[Any, list[str]]]:
+    if steps and (field := settings.model_fields.get(steps[0])):
+        for kind in _alternatives(field.annotation):
+            if _is_a(kind, BaseModel) and steps[1:]:
+                yield from _walk(kind, steps[1:])
+            else:
+                yield kind, steps[1:]
+
+
+def _is_a(kind: Any, base: type) -> bool:
+    return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, base)

@@ -14,7 +14,7 @@ from pydantic import field_validator
 import agentlab
 from agentlab.cli.main import main
 from agentlab.config.compose import Composer
-from agentlab.config.quoting import quote
+from agentlab.config.overrides import quote
 from agentlab.discovery.registry import registry
 from agentlab.runs.launching import sweep
 from support import FEAR, refusal, run_in

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentlab.cli.verbs import exporting, extending, reporting, running, watching
 from agentlab.cli.verbs.arguments import COMMON
-from agentlab.config.fields import as_path
+from agentlab.config.paths import as_path
 
 _MODULES: tuple[Any, ...] = (running, reporting, watching, exporting, extending)
 VERBS: dict[str, Callable[..., None]] = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.config.compose import Composer
-from agentlab.config.recomposing import Recomposer
+from agentlab.config.recompose import Recomposer
 from agentlab.runs.launching import search, sweep
 from agentlab.runs.launching.job import execute
 from agentlab.runs.launching.planning import can_be_built, make_folders

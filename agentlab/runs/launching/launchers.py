@@ -18,9 +18,9 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
 from agentlab.config.compose import Composer
-from agentlab.config.escaping import escaped
 from agentlab.config.hydra_private import Callbacks
-from agentlab.config.quoting import literal
+from agentlab.config.overrides import literal
+from agentlab.config.plain_values import escaped
 from agentlab.runs.comparing.groups import runs_table
 from agentlab.runs.launching.signals import Interrupted, handling
 from agentlab.runs.launching.watcher import Watcher

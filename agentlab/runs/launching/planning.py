@@ -13,9 +13,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from agentlab.config.compose import Composer, Recipe, typed
-from agentlab.config.escaping import escaped
 from agentlab.config.hydra_private import grid, override_dirname
-from agentlab.config.quoting import quote
+from agentlab.config.overrides import quote
+from agentlab.config.plain_values import escaped
 from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
 from agentlab.runs.launching.launchers import check_launcher

@@ -7,8 +7,8 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
-from agentlab.config.quoting import key_of
-from agentlab.config.recomposing import Recomposer
+from agentlab.config.overrides import key_of
+from agentlab.config.recompose import Recomposer, SavedComposer
 from agentlab.config.schema import flatten
 from agentlab.discovery.registry import registry
 from agentlab.runs.launching.planning import check_count, checked, expand
@@ -20,7 +20,7 @@ from agentlab.support.errors import UserError
 
 def retest_composer(run: Run) -> Composer:
     """Composes runs that only test the champion of `run`, on the trials of its own test."""
-    return Composer(saved=_only_testing(run), only_tests=True)
+    return SavedComposer(_only_testing(run), only_tests=True)
 
 
 def _only_testing(run: Run) -> Recipe:

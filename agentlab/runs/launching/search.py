@@ -18,7 +18,8 @@ from pydantic import BaseModel
 
 from agentlab.config.compose import Composer, typed
 from agentlab.config.hydra_private import relaying_sweeper
-from agentlab.config.quoting import key_of, literal
+from agentlab.config.overrides import key_of, literal
+from agentlab.config.recompose import SavedComposer
 from agentlab.runs.launching.launchers import Launch
 from agentlab.runs.launching.planning import claim_sweep, folder_name, inside, make_folder, refuse_edits, swept
 from agentlab.runs.launching.single import amend, continuation, vet
@@ -66,7 +67,7 @@ def start(composer: Composer, master: DictConfig, overrides: Sequence[str], watc
     if sweeper._target_.endswith(".OptunaSweeper"):
         if sweeper.sampler.get("seed", 0) is None:
             sweeper.sampler.seed = secrets.randbelow(2**31)
-        if not (sweeper.custom_search_space or sweeper.search_space or composer.saved):
+        if not (sweeper.custom_search_space or sweeper.search_space or isinstance(composer, SavedComposer)):
             plain: Any = OmegaConf.to_container(sweeper, resolve=True, enum_to_str=True)
             own = {f"sampler.{key}": value for key, value in plain["sampler"].items() if isinstance(value, int | float)}
             search.sampler = choices["hydra/sweeper/sampler"]

@@ -9,9 +9,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe
-from agentlab.config.fields import as_path
-from agentlab.config.quoting import key_of
-from agentlab.config.recomposing import Recomposer
+from agentlab.config.overrides import key_of
+from agentlab.config.paths import as_path
+from agentlab.config.recompose import Recomposer
 from agentlab.config.schema import Config
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import adopt, initial_weights

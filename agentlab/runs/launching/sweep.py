@@ -7,7 +7,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from agentlab.config.compose import Composer, Recipe, typed
-from agentlab.config.quoting import key_of
+from agentlab.config.overrides import key_of
 from agentlab.runs.launching.launchers import Launch
 from agentlab.runs.launching.planning import checked, claim_sweep, expand, make_folders, making_folders
 from agentlab.runs.launching.watcher import Watcher

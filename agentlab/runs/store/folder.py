@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.config.compose import Recipe
-from agentlab.config.escaping import escaped
-from agentlab.config.fields import as_path
+from agentlab.config.paths import as_path
+from agentlab.config.plain_values import escaped
 from agentlab.experiment.lab import Lab
 from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.store.continuity import planned

@@ -4,7 +4,8 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentlab.config.schema import Config, refuse_code, validate
+from agentlab.config.plain_values import refuse_code
+from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
 from agentlab.runs.store.migration import completed
 from agentlab.runs.store.records import FORMAT, Result, checked, read_plain, unreadable

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentlab.config.escaping import unescaped
-from agentlab.config.fields import as_path
-from agentlab.config.schema import Config, flatten, refuse_code
+from agentlab.config.paths import as_path
+from agentlab.config.plain_values import refuse_code, unescaped
+from agentlab.config.schema import Config, flatten
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
 from agentlab.experiment.weights import identify, read_champions

@@ -10,9 +10,9 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
-from agentlab.config.escaping import escaped
 from agentlab.config.hydra_private import Folder
-from agentlab.config.schema import Config, defaults
+from agentlab.config.plain_values import escaped
+from agentlab.config.schema import defaults
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError
@@ -57,16 +57,3 @@ def publish_options() -> None:
     OmegaConf.register_new_resolver("package_file", _package_file, replace=True)
     Plugins.instance().register(Folder)
     Plugins.instance().register(PluginFolders)
-
-
-def publish_saved(config: Config) -> None:
-    """Offer a run's parts as options, so that `control=yoked` replaces one whole."""
-    store, config = ConfigStore.instance(), escaped(config)
-    groups = [key for key in config if key in registry().parts]
-    for group in groups:
-        store.store(group=group, name=SAVED, node=config[group], package=group)
-    base = ("environment", "body", "affect", "controller", "learner", "control", "tracker")
-    added = [{group: SAVED} for group in groups if group not in base]
-    replaced = [{f"override {group}": SAVED} for group in groups if group in base]
-    rest = {key: value for key, value in config.items() if key not in groups}
-    store.store(name=SAVED, node={"defaults": ["config", "_self_", *added, *replaced]} | rest)

@@ -11,12 +11,14 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from agentlab.config.escaping import OPENING, escaped
-from agentlab.config.fields import as_path, types_of
+from agentlab.config.paths import as_path
+from agentlab.config.plain_values import OPENING, escaped
+from agentlab.config.schema import types_of
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError
 
+_HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir", "hydra.launcher.submitit_folder")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"(?:^|,)\s*((?:{_QUOTED})(?=\s*(?:,|$))|(?:\$\{{[^}}]*\}}|[^,])*)\s*", re.DOTALL)
 _NEEDS_NO_QUOTES = re.compile(r"(?!(?:true|false|null|inf|nan)$)[a-z_/][\w/.-]*", re.ASCII | re.IGNORECASE)
@@ -57,7 +59,7 @@ def quote(override: str, multirun: bool) -> str:
     key = key_of(override)
     if not key or not _parses(f"{left}="):
         raise UserError(f"Cannot read {override}. Write key=value, where a key is names joined by dots.")
-    types = types_of(key) if equals else set()
+    types: set[type] = set() if not equals else {PurePath} if key in _HYDRA_FOLDERS else types_of(key)
     is_text = bool(types & {str, PurePath}) and types <= {str, PurePath, NoneType, list, tuple}
     sweeps = multirun and key != "note" and not key.startswith("hydra.")
     if value.startswith("[") and (not is_text or types & {list, tuple}):
