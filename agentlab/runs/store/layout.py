@@ -5,7 +5,7 @@ from pathlib import Path
 
 CONFIG, OVERRIDES, CHOICES = ".hydra/config.yaml", ".hydra/overrides.yaml", ".hydra/hydra.yaml"
 PROVENANCE, LEASE = ".hydra/provenance.json", ".hydra/lease"
-METRICS, KEPT = "metrics.csv", "kept.npz"
+METRICS, KEPT, SCAN = "metrics.csv", "kept.npz", "scan.npz"
 
 
 def find_runs(folder: Path) -> list[Path]:

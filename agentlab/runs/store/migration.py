@@ -2,6 +2,7 @@
 
 import copy
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ import numpy as np
 from agentlab.config.schema import Config, defaults
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
+from agentlab.experiment.weights import identify
 from agentlab.model.parts import Part, Settings
+from agentlab.runs.store.records import FORMAT
 from agentlab.support.arrays import Arrays
+from agentlab.support.files import read_arrays
 
 
 def completed(config: Config) -> Config:
@@ -70,3 +74,25 @@ def stretches_from_format_1(result: dict[str, Any]) -> list[dict[str, Any]]:
     unknown = {"device": "", "cpu": "", "threads": 0, "system": "", "fingerprint": {}}
     steps = {"first": 0, "last": result["iterations"], "seconds": result["timings"]["seconds"]}
     return [steps | unknown | {"versions": result.get("versions", {})}]
+
+
+def read_scan(path: Path, config: Config) -> Arrays:
+    """scan.npz. Format 1 kept the champions themselves, and its first behaviour was the shaped return."""
+    saved = read_arrays(path)
+    if "champion_id" in saved:
+        return saved
+    return saved | {
+        "champion_id": np.array(identify(saved["champions"])),
+        "own_units": np.array([unit for unit in saved["units"].tolist() if "." in unit], str),
+        "behaviours": np.array(["shaped" if is_shaped(config) else "fitness", *saved["behaviours"][1:]]),
+    }
+
+
+def replay_caveat(number: int) -> str:
+    """What to know when the test of a run of this format is run again."""
+    if number == FORMAT:
+        return ""
+    return (
+        f"This run has format {number}, from an agentlab that rounded and drew differently, so the trials run now are "
+        "not exactly those that it reported. `agentlab test` makes a run whose results they match."
+    )

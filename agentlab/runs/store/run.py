@@ -17,7 +17,7 @@ from agentlab.runs.provenance.record import Provenance
 from agentlab.runs.provenance.survey import differing_keys, survey
 from agentlab.runs.provenance.syntax import digest
 from agentlab.runs.store import migration
-from agentlab.runs.store.layout import CHOICES, CONFIG, KEPT, LEASE, METRICS, OVERRIDES, PROVENANCE, find_runs
+from agentlab.runs.store.layout import CHOICES, CONFIG, KEPT, LEASE, METRICS, OVERRIDES, PROVENANCE, SCAN, find_runs
 from agentlab.runs.store.reading import read_metrics, read_result, vetted_choices, vetted_config
 from agentlab.runs.store.records import FORMAT, checked, read_plain, unreadable
 from agentlab.runs.store.results import CHAMPION, HISTORY, RESULT, TEST, located
@@ -148,6 +148,21 @@ class Run:
         """kept.npz: what the parts could not be sure to make again, such as a classifier's answers."""
         return read_arrays(self.folder / KEPT) if (self.folder / KEPT).exists() else {}
 
+    @property
+    def scan(self) -> Arrays:
+        """scan.npz: what `agentlab scan` found. Empty if it was never run."""
+        return migration.read_scan(self.folder / SCAN, self.config) if (self.folder / SCAN).exists() else {}
+
+    @property
+    def replay_caveat(self) -> str:
+        """A sentence if running the test again, with unchanged code, need not give the trials that it reported."""
+        return migration.replay_caveat(self.format)
+
+    @property
+    def fingerprint_now(self) -> dict[str, str]:
+        """The `fingerprint` that the run's parts have in this process."""
+        return survey(self.lab, self.config)[0].fingerprint
+
     @cached_property
     def lab(self) -> Lab:
         """The experiment, built from the parts as they are now."""
@@ -241,6 +256,8 @@ class Run:
     def caveats(self) -> list[str]:
         """What a reader of the results should know about how they were made, as sentences."""
         caveats = list(differences(self.stretches))
+        if empty := self.result.get("empty_manipulation"):
+            caveats.append(empty)
         if self.edited:
             caveats.append(f"{CONFIG} was edited after the run was planned, in {', '.join(self.edited)}.")
         if self.provenance and (changed := self.provenance.changed_since_origin):
