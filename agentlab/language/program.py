@@ -11,7 +11,21 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 Space = Literal[
-    "frame", "header", "results", "weights", "constants", "tables", "settings", "inherited", "orders", "local"
+    "frame",
+    "header",
+    "results",
+    "inherited",
+    "endings",
+    "personal",
+    "exchange",
+    "weights",
+    "constants",
+    "tables",
+    "settings",
+    "clamps",
+    "orders",
+    "player",
+    "local",
 ]
 
 
@@ -238,7 +252,6 @@ class ForPlayers:
     """Runs its body for each of some players, whose own rows of a buffer then take the place of the first player's."""
 
     players: range
-    player: Register  # the number of the one whose turn it is
     body: list["Statement"]
 
 
