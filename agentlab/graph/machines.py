@@ -86,6 +86,6 @@ class _Compiled:
 
     def __call__(self, arrays: Arrays, when: Array | None = None) -> Routine:
         arrays, flags = fitted(arrays, self._shapes), 0 if when is None else addresses(when, 0)
-        starts = 0, self._steps.ctypes.data, self._constants.ctypes.data, *(addresses(a, 2) for a in arrays.values())
-        arguments = words(*starts, flags)[..., :-1]
+        starts = [addresses(array, 2) for array in arrays.values()]
+        arguments = words(0, self._steps.ctypes.data, self._constants.ctypes.data, *starts, flags)[..., :-1]
         return Routine.of(self._address, arguments, (self, arrays, when), self._scratch, flags)

@@ -116,8 +116,8 @@ def copying(source: Array, read: Array, destination: Array, written: Array) -> R
     steps of its own elements, as its `flat` would if it had no gaps.
     """
     offsets = [np.ascontiguousarray(each, np.int64) for each in (read, written)]
-    starts = source.ctypes.data, destination.ctypes.data, *(addresses(each, 1) for each in offsets)
-    arguments = words(*starts, read.shape[1])[:, None]
+    places = [addresses(each, 1) for each in offsets]
+    arguments = words(source.ctypes.data, destination.ctypes.data, *places, read.shape[1])[:, None]
     name = f"copy{source.itemsize}to{destination.itemsize}"
     return Routine.of(_support().get_function_address(name), arguments, (source, destination, offsets))
 
