@@ -7,6 +7,8 @@ from agentlab.cli.console import complain, print_table, say
 from agentlab.cli.progress import duration
 from agentlab.discovery.registry import registry
 from agentlab.runs.comparing.groups import group_runs, summary_table
+from agentlab.runs.comparing.samples import by_seed, phases_of
+from agentlab.runs.exporting.agents import LIFE, in_phase
 from agentlab.runs.store.folder import Run, open_runs
 from agentlab.support.errors import UserError
 from agentlab.support.tables import Table
@@ -16,6 +18,16 @@ def show_run(run: Run) -> None:
     """Print a finished run's test, and what there is to know about how it was made."""
     note = "Means over the test lives." if (run.config["lifetime"] or 1) > 1 else "Means over the test trials."
     general = Table("Test", list(run.test), [list(run.test.values())], note)
+    if phases := phases_of(run):
+        means = by_seed(run, phases)
+        rows = [
+            [
+                phase,
+                *(means.get(in_phase(name, phase) if LIFE + name in run.test_arrays else name) for name in run.test),
+            ]
+            for phase in phases
+        ]
+        general = Table("Test", ["phase", *run.test], rows, "Means per trial over the test lives.")
     print_table(registry().hook.agentlab_result_table(run=run) or general)
     if evolved := run.result.get("evolved"):
         print_table(Table("The champion's evolved settings", ["key", "value"], list(evolved.items())))

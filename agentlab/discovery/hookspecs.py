@@ -39,6 +39,11 @@ def agentlab_report_sections(groups: Sequence[object]) -> Sequence[object]:
     """Sections for the report. A group holds finished runs that differ only in their seed."""
 
 
+@hookspec
+def agentlab_result_meanings(run: object) -> dict[str, str]:
+    """A few words on each of the run's results whose name does not explain it. Reports give them with the answer."""
+
+
 @hookspec(firstresult=True)
 def agentlab_painter(lab: object) -> object:
     """How `agentlab replay` draws this experiment, in place of the environment's `draw`; None if it is not yours.

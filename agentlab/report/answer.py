@@ -1,144 +1,209 @@
-"""The sentences that open a report: what the lesions and controls show, and how far that can be trusted."""
+"""The sentences that open a report: what has an effect on what, and how far that can be trusted."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from agentlab.discovery.registry import registry
-from agentlab.report.comparisons import Comparison, Outcome
+from agentlab.report.findings import Comparison, Correlation, Finding, Findings, Trend
+from agentlab.report.findings.evidence import Outcome
 from agentlab.runs.comparing.groups import Group
-from agentlab.runs.comparing.labels import counted, listed
-from agentlab.support.digits import PValue, Size
-from agentlab.support.intervals import FEWEST, mean_defined
+from agentlab.runs.comparing.labels import counted, some
+from agentlab.runs.comparing.samples import whole
+from agentlab.support.digits import Size, p_text
+from agentlab.support.intervals import FEWEST
 
-_MOST_TOLD = 6
+F = TypeVar("F", bound=Finding)
+_MOST_TOLD, _MOST_NAMED = 6, 4
 
 
-def sentences(comparisons: Sequence[Comparison], alone: Sequence[Group]) -> list[str]:
+def sentences(findings: Findings) -> list[str]:
     """The answer, as short paragraphs of plain text."""
-    paragraphs = []
-    if comparisons:
-        ranked = sorted(comparisons, key=lambda one: np.nan_to_num(one.outcomes[one.main].p, nan=2))
-        told = comparisons if len(comparisons) <= _MOST_TOLD else ranked[:_MOST_TOLD]
-        paragraphs = [_headline(comparisons), *map(_finding, told)]
-        if len(told) < len(comparisons):
-            paragraphs.append(f"The table has the other {counted(len(comparisons) - len(told), 'comparison')}.")
-        paragraphs += [_method(comparisons), _lesion_caveat(comparisons)]
-    return [*filter(None, paragraphs), *_not_compared(alone)]
-
-
-def over(comparison: Comparison) -> str:
-    """What a comparison's values are, such as "5 paired seeds"."""
-    n = comparison.outcomes[comparison.main].effect.change.n
-    if comparison.unit == "trial":
-        return f"{counted(n, 'trial')} of {counted(comparison.seeds, 'champion')}"
-    return counted(n, f"{'paired' if comparison.paired else 'unpaired'} {comparison.unit}")
-
-
-def _testable(comparison: Comparison) -> bool:
-    return comparison.outcomes[comparison.main].effect.change.n >= FEWEST
-
-
-def _headline(comparisons: Sequence[Comparison]) -> str:
-    tested = [one for one in comparisons if _testable(one)]
-    if not tested:
-        return f"There are too few seeds to tell whether anything has an effect. A test takes at least {FEWEST}."
-    found = [one for one in tested if any(outcome.shown for outcome in one.outcomes.values())]
-    if not found:
-        text = "No effect was shown. That does not prove that there is none: the intervals say how large one could be."
-    elif len(tested) == 1:
-        text = "There is an effect."
-    else:
-        text = f"There is an effect in {len(found)} of the {len(tested)} comparisons tested."
-    if all(one.unit == "trial" for one in found or tested):
-        text += " This holds for the champions tested alone: there are too few seeds to say it of the design."
-    return text
-
-
-def _finding(comparison: Comparison) -> str:
-    label, baseline, name = comparison.group.label, comparison.against, comparison.main
-    outcome = comparison.outcomes[name]
-    change, subject = outcome.effect.change, "the shaped return" if name == "shaped" else name
-    before, after = (change.show(float(mean_defined(values))) for values in (outcome.intact, outcome.changed))
-    opening = f"“{label}” against “{baseline}”, over {over(comparison)}:"
-    if not _testable(comparison):
-        return f"{opening} {subject} is {after} against {before}, but that is too few for an interval or a test."
-    if change.low == change.high == 0:
-        text = f"{opening} {subject} is exactly the same, {before}."
-    elif outcome.shown:
-        text = f"{opening} {subject} {_direction(outcome)} from {before} to {after} ({_evidence(outcome)})."
-    else:
-        text = f"{opening} {subject} goes from {before} to {after}, which may be chance ({_evidence(outcome)})."
-    others = [
-        f"{other} by {'+' * (own.effect.change.mean > 0)}{own.effect.change.show(own.effect.change.mean)}"
-        for other, own in comparison.outcomes.items()
-        if own.shown and other != name
+    empty = [one for one in findings.comparisons if one.emptiness]
+    comparisons = [one for one in findings.comparisons if not one.emptiness]
+    # A bend or a joint term is told only where it was found, since few readers ask for it.
+    trends = [one for one in findings.trends if one.kind == "slope" or one.shown]
+    paragraphs = [
+        _headline([*comparisons, *findings.trends, *findings.correlations]),
+        *_emptiness(empty),
+        *_told(comparisons, _comparison, "comparison"),
+        *_told(trends, _trend, "trend"),
+        *_told(findings.correlations, _correlation, "varied setting"),
+        _lesion_caveat(comparisons),
+        _not_compared(findings.alone),
     ]
-    if others:
-        text += f" Other results change too: {listed(others)}."
+    return list(filter(None, paragraphs))
+
+
+def _told(findings: Sequence[F], tell: Callable[[F], str], noun: str) -> list[str]:
+    if len(findings) <= _MOST_TOLD:
+        return list(map(tell, findings))
+    ranked = sorted(findings, key=lambda one: min(np.nan_to_num(one.outcomes[name].p, nan=2) for name in one.returns))
+    return [*map(tell, ranked[:_MOST_TOLD]), f"The table has the other {counted(len(findings) - _MOST_TOLD, noun)}."]
+
+
+def _headline(findings: Sequence[Finding]) -> str:
+    tested = [one for one in findings if one.n >= FEWEST]
+    if not tested:
+        too_few = f"There are too few seeds to tell whether anything has an effect. A test takes at least {FEWEST}."
+        return too_few * bool(findings)
+    of_design = [one for one in tested if one.unit != "trial"]
+    of_champions = [one for one in tested if one.unit == "trial"]
+    said = []
+    if found := [one for one in of_design if one.shown]:
+        are_comparisons = len(of_design) > 1 and all(isinstance(one, Comparison) for one in of_design)
+        share = f" in {len(found)} of the {len(of_design)} comparisons tested" * are_comparisons
+        said.append(f"There is an effect{share}: {_what_changes_what(found)}.")
+    if found := [one for one in of_champions if one.shown]:
+        which = "one champion" if max(one.seeds for one in found) == 1 else "two champions"
+        said.append(f"In the {which} tested, {_what_changes_what(found)}.")
+    if not said:
+        said.append(
+            "No effect was shown. That does not prove that there is none: the intervals say how large one could be."
+        )
+    if of_champions:
+        said.append(
+            "However many trials or copies a champion has, they speak of that champion alone: there are too few seeds "
+            f"to say it of the design, which takes {FEWEST}."
+        )
+    return " ".join(said)
+
+
+def _what_changes_what(found: Sequence[Finding]) -> str:
+    results: dict[str, dict[str, None]] = defaultdict(dict)
+    for one in found:
+        results[one.cause] |= dict.fromkeys(map(_name, map(whole, one.shown)))
+    causes = defaultdict(list)
+    for cause, own in results.items():
+        causes[some(list(own), _MOST_NAMED)].append(cause)
+    clauses = [
+        f"{some(own, _MOST_NAMED)} {'change' if len(own) > 1 else 'changes'} {changed}"
+        for changed, own in causes.items()
+    ]
+    return "; ".join(clauses[:_MOST_NAMED]) + "; and the tables have more" * (len(clauses) > _MOST_NAMED)
+
+
+def _name(result: str) -> str:
+    return f"the shaped return{result.removeprefix('shaped')}" if whole(result) == "shaped" else result
+
+
+def _emptiness(empty: Sequence[Comparison]) -> list[str]:
+    labels = defaultdict(list)
+    for one in empty:
+        labels[one.emptiness].append(one.cause)
+    return [f"There is no verdict on {some(own, _MOST_NAMED)}. {sentence}" for sentence, own in labels.items()]
+
+
+def _comparison(comparison: Comparison) -> str:
+    clauses = [_difference(_name(name), comparison.outcomes[name]) for name in comparison.returns]
+    text = f"{comparison.cause} against “{comparison.against}”, over {comparison.over}: {_joined(clauses)}"
+    text += _others(comparison)
     if comparison.unmatched:
         text += f" It leaves out {counted(comparison.unmatched, 'run')} with no partner."
     return text
 
 
-def _direction(outcome: Outcome) -> str:
-    return "rises" if outcome.effect.change.mean > 0 else "falls"
+def _joined(clauses: Sequence[str]) -> str:
+    return " ".join(f"{'Then ' * bool(index)}{clause}." for index, clause in enumerate(clauses))
 
 
-def _evidence(outcome: Outcome) -> str:
+def _difference(subject: str, outcome: Outcome) -> str:
+    change = outcome.effect.change
+    before, after = map(change.show, (outcome.before, outcome.after))
+    if change.n < FEWEST:
+        return f"{subject} is {after} against {before}, but that is too few for an interval or a test"
+    if not outcome.moved:
+        return f"{subject} is the same, {before}"
+    if outcome.shown:
+        return f"{subject} {'rises' if change.mean > 0 else 'falls'} from {before} to {after} ({_evidence(outcome)})"
+    return f"{subject} goes from {before} to {after}, which may be chance ({_evidence(outcome)})"
+
+
+def _others(finding: Finding, verb: str = "change too", word: str = "by") -> str:
+    changes = {name: finding.outcomes[name].effect.change for name in finding.shown if name not in finding.returns}
+    others = [
+        f"{name} {word} {'+' * (change.mean > 0)}{change.show(change.mean)}" if np.isfinite(change.mean) else name
+        for name, change in changes.items()
+    ]
+    return f" Other results {verb}: {some(others, 2 * _MOST_NAMED)}." if others else ""
+
+
+def _evidence(outcome: Outcome, what: str = "a change of") -> str:
     change, size, _ = outcome.effect
     interval = (
-        "in every one" if change.exact else f"95% interval {change.show(change.low)} to {change.show(change.high)}"
+        " in every one" if change.exact else f", 95% interval {change.show(change.low)} to {change.show(change.high)}"
     )
-    facts = [f"a change of {change.show(change.mean)}{' ' if change.exact else ', '}{interval}"]
-    return "; ".join([*facts, *[f"d = {Size(size)}"] * bool(np.isfinite(size)), f"corrected {p_text(outcome.p)}"])
+    facts = [f"{what} {change.show(change.mean)}{interval}", *[f"d = {Size(size)}"] * bool(np.isfinite(size))]
+    return "; ".join([*facts, f"corrected {p_text(outcome.p)}"])
 
 
-def p_text(p: float) -> str:
-    """A p-value for a sentence or a figure."""
-    text = str(PValue(p))
-    return f"p {text}" if text.startswith("<") else f"p = {text}"
+def _trend(trend: Trend) -> str:
+    among = f" among “{trend.among}”" * bool(trend.among)
+    opening = f"{trend.span[0].upper()}{trend.span[1:]}{among}, over {trend.over}:"
+    if trend.kind == "slope":
+        tell = _moderation if trend.moderated else lambda _, subject, outcome: _slope(subject, outcome)
+        clauses = [tell(trend, _name(name), trend.outcomes[name]) for name in trend.returns]
+        return f"{opening} {_joined(clauses)}{_others(trend, 'interact too' if trend.moderated else 'change too')}"
+    results = some(list(map(_name, trend.shown)), _MOST_NAMED)
+    subject = f"the effect of “{trend.moderated}” on {results}" if trend.moderated else results
+    first = trend.outcomes[trend.shown[0]]
+    if trend.kind == "bend":
+        evidence = _evidence(first, f"for {trend.shown[0]}, the middle less the mean of the ends is")
+        return f"{opening} there is a bend in {subject} ({evidence})."
+    evidence = _evidence(first, f"for {trend.shown[0]}, one slope changes along the other by")
+    return f"Over {trend.over}{among}, {trend.factors} interact in {subject} ({evidence})."
 
 
-def _method(comparisons: Sequence[Comparison]) -> str:
-    tested = [one for one in comparisons if _testable(one)]
-    units, stages = {one.unit for one in tested}, {one.in_training for one in tested}
-    tests = sum(not np.isnan(outcome.p) for one in tested for outcome in one.outcomes.values())
-    said = {
-        "A change made in the test is set against the same champions on the same trials, and asks whether they rely "
-        "on what was changed.": False in stages,
-        "A change made in training is set against agents trained without it, and asks whether an agent can learn to "
-        "do without.": True in stages,
-        "Each seed counts once.": "seed" in units,
-        "In a cohort each agent counts once.": "agent" in units,
-        f"With fewer than {FEWEST} champions the test is over trials, and describes those champions alone; train more "
-        "seeds to speak of the design.": "trial" in units,
-        f"The p-values are corrected by Holm's method for the {tests} tests made; the intervals are not.": tests > 1,
-    }
-    return " ".join(sentence for sentence, applies in said.items() if applies)
+def _slope(subject: str, outcome: Outcome) -> str:
+    """The fitted change need not be that between the two ends, so it is not worded as if it were."""
+    change = outcome.effect.change
+    if change.n < FEWEST or not outcome.moved:
+        return _difference(subject, outcome)
+    course = ("rises" if change.mean > 0 else "falls") if outcome.shown else "shows no clear trend"
+    return f"{subject} {course} ({_evidence(outcome, 'a fitted change of')})"
+
+
+def _moderation(trend: Trend, subject: str, outcome: Outcome) -> str:
+    effect = f"the effect of “{trend.moderated}” on {subject}"
+    if not outcome.shown:
+        return _difference(effect, outcome)
+    change = outcome.effect.change
+    before, after = map(change.show, (outcome.before, outcome.after))
+    how = "more" if abs(outcome.after) > abs(outcome.before) else "less"
+    if min(abs(outcome.before), abs(outcome.after)) > change.high - change.low and outcome.before * outcome.after < 0:
+        how = "the other way"
+    evidence = _evidence(outcome, "a fitted change of")
+    return f"“{trend.moderated}” matters {how}: its effect on {subject} goes from {before} to {after} ({evidence})"
+
+
+def _correlation(correlation: Correlation) -> str:
+    among = f" of “{correlation.group.label}”" * bool(correlation.group.keys)
+    clauses = []
+    for name in correlation.returns:
+        rho = (outcome := correlation.outcomes[name]).effect.change
+        course = ("rises with it" if rho.mean > 0 else "falls with it") if outcome.shown else "shows no clear trend"
+        tested = f"{course} ({_evidence(outcome, 'ρ =')})"
+        clauses.append(f"{_name(name)} {'has no rank correlation' if np.isnan(outcome.p) else tested}")
+    opening = f"As {correlation.cause} differs over {correlation.over}{among}:"
+    return f"{opening} {_joined(clauses)}{_others(correlation, 'go with it too', 'with ρ =')}"
 
 
 def _lesion_caveat(comparisons: Sequence[Comparison]) -> str:
     """Champions lean on the mere level of an input, so that a lesion alone cannot show that it informs them."""
-    in_test = [one for one in comparisons if not one.in_training]
-    lesion_shown = any(
-        "lesion" in one.group.condition.changes and outcome.shown
-        for one in in_test
-        for outcome in one.outcomes.values()
-    )
+    changes = [(one, one.group.condition.changes) for one in comparisons if not one.in_training]
+    lesion_shown = any(one.shown and any(":" not in name for name in own.get("lesion", ())) for one, own in changes)
     shuffling = [name for name, part in registry().parts["control"].items() if getattr(part, "rehearses", False)]
-    if not lesion_shown or any(one.group.condition.changes.get("control.name") in shuffling for one in in_test):
+    if not lesion_shown or any(own.get("control.name") in shuffling for _, own in changes):
         return ""
-    text = "A lesion also takes away a channel's usual level, which can hurt a champion even if the channel is noise."
+    text = "A lesion also takes away a channel's usual level, which can hurt an agent even if the channel is noise."
     return text + "".join(f" To ask whether a feeling informs, test with control={name}." for name in shuffling[:1])
 
 
-def _not_compared(alone: Sequence[Group]) -> list[str]:
-    if not alone:
-        return []
-    labels = listed([f"“{group.label}”" for group in alone[:_MOST_TOLD]] + ["others"] * (len(alone) > _MOST_TOLD))
-    return [
-        f"Nothing here can be compared with {labels}. That takes intact runs with the same settings, code and format "
-        "and, for a change made in the test, the same weights. Add their folder to the report, or run both at once, "
-        "as -m 'lesion=[],[NAME]' does."
-    ]
+def _not_compared(alone: Sequence[Group]) -> str:
+    return bool(alone) * (
+        f"Nothing here can be compared with {some([f'“{group.label}”' for group in alone], _MOST_TOLD)}. That takes "
+        "intact runs with the same settings, code and format and, for a change made in the test, the same weights. Add "
+        "their folder to the report, or run both at once, as -m 'lesion=[],[NAME]' does."
+    )

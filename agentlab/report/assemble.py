@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.report import curves, general, inside, interventions, scan_sections
+from agentlab.report import curves, general, individuals, inside, interventions, lives, methods, scan_sections
 from agentlab.report.content import Section
 from agentlab.report.drawing import house_style
+from agentlab.report.findings import analyse
 from agentlab.report.page import write_page
 from agentlab.report.reproduce import marker
 from agentlab.report.verdicts import RULES
@@ -26,29 +27,35 @@ def _claims(folder: Path, groups: Sequence[Group]) -> list[Section]:
     return [Section("Verdicts", [Table(title, ["claim", "published", "ours", "n", "verdict"], rows, note)])]
 
 
-def write_report(folders: Sequence[Path], by: str | None = None) -> tuple[Path, list[Section]]:
+def write_report(
+    folders: Sequence[Path], by: str | None = None, against: Sequence[str] = ()
+) -> tuple[Path, list[Section]]:
     """Write report.html and report/ in the first folder. Returns the page, and the sections that sum it up.
 
-    `by` names the signal or measure by which the look inside a trial is split.
+    `by` names the signal or measure by which the look inside a trial is split, and `against` has the baselines of the
+    contrasts, as KEY=VALUE.
     """
     runs = [run.finished or run for run in open_runs(*folders)]
     groups = group_runs(runs)
     finished = [group for group in groups if group.runs]
     with house_style():
-        looked_inside = inside.sections(finished, by)  # first, since it refuses an unknown `by`
-        answer, overview = interventions.sections(finished), general.overview(runs, groups)
-        if not answer:
+        # These come first, since they refuse what they do not know.
+        findings, looked_inside = analyse(finished, against), inside.sections(finished, by)
+        overview = general.overview(runs, groups)
+        if all(one.factor for one in findings.comparisons) and not findings.alone:
             overview.items += general.suggestion(finished)
-        leading = [*answer, overview, *_claims(folders[0], finished)]
+        leading = [interventions.section(finished, findings), overview, *_claims(folders[0], finished)]
         offered = registry().hook.agentlab_report_sections(groups=finished)
         sections = [
             *leading,
+            individuals.section(findings.correlations),
             curves.learning(finished),
             curves.evolved(finished),
-            curves.lives(finished),
+            lives.section(finished),
             *looked_inside,
             *(section for own in reversed(offered) for section in own),
             *scan_sections.sections(finished),
+            methods.section(finished, findings),
             general.configuration(runs),
         ]
         title = f"Report on {', '.join(path.resolve().name for path in folders)}"

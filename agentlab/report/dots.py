@@ -1,12 +1,15 @@
 """Dot plots: a row for each condition, a dot for each seed, and the mean with its interval."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from agentlab.report.content import Chart
 from agentlab.report.drawing import COLOURS, panels, wrap
 from agentlab.support.arrays import Array
+from agentlab.support.digits import p_text
+from agentlab.support.effects import ALPHA
 from agentlab.support.intervals import Estimate
 
 if TYPE_CHECKING:
@@ -16,8 +19,16 @@ MOST_ROWS = 30
 _MOST_DOTS = 200
 DOTS_NOTE = (
     f"Black marks are means with 95% intervals. Of more than {_MOST_DOTS} dots, an even spread is drawn that includes "
-    "both extremes."
+    "both extremes. Infinite values are not drawn."
 )
+
+
+class Row(NamedTuple):
+    """Independent values and their mean. Those of a change have its corrected p, which is NaN if it had no test."""
+
+    values: Array
+    mean: Estimate
+    p: float | None = None
 
 
 def dot_rows(labels: Sequence[str], count: int, row_height: float = 0.42) -> tuple["Figure", list[Any]]:
@@ -35,6 +46,36 @@ def dot_rows(labels: Sequence[str], count: int, row_height: float = 0.42) -> tup
         for row in range(1, len(labels), 2):
             axis.axhspan(row - 0.5, row + 0.5, color="0.96", linewidth=0, zorder=-1)
     return figure, axes
+
+
+def row_chart(title: str, labels: Sequence[str], columns: Mapping[str, Sequence[Row | None]], note: str) -> Chart:
+    """A panel for each of `columns`, with a row for each label or, if they are too many to name, each in its rank."""
+    if len(labels) > MOST_ROWS:
+        figure, axes = panels(len(columns))
+        for axis, (name, rows) in zip(axes, columns.items(), strict=True):
+            means = np.array(sorted(row.mean[:3] for row in rows if row and np.isfinite(row.mean.mean))).reshape(-1, 3)
+            ranks = np.arange(len(means)) + 1
+            axis.vlines(ranks, means[:, 1], means[:, 2], COLOURS[5], linewidth=0.8)
+            axis.plot(ranks, means[:, 0], ".", color="black", markersize=3)
+            axis.set(xlabel="rank of the condition", ylabel=wrap(name, 28))
+        return Chart(title, figure, "Each dot is one condition's mean, with its 95% interval. The table names them.")
+    figure, axes = dot_rows(labels, len(columns))
+    for axis, (name, rows) in zip(axes, columns.items(), strict=True):
+        for index, row in enumerate(rows):
+            if row:
+                plot_row(axis, index, row)
+        axis.set(xlabel=wrap(name, 28))
+    return Chart(title, figure, f"{note} {DOTS_NOTE}")
+
+
+def plot_row(axis: Any, index: int, row: Row) -> None:
+    """Draw a row of `dot_rows`. One that has a p-value is a change, and gets a line at 0."""
+    plot_dots(axis, index, row.values, row.mean)
+    if row.p is not None:
+        axis.plot([0, 0], [index - 0.5, index + 0.5], color="grey", linewidth=0.8, zorder=0)
+    if row.p is not None and not np.isnan(row.p):
+        style = {"va": "center", "size": 8, "weight": "bold" if row.p < ALPHA else "normal"}
+        axis.annotate(p_text(row.p), (1, index), (3, 0), axis.get_yaxis_transform(), "offset points", **style)
 
 
 def thinned(values: Array) -> Array:

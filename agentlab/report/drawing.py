@@ -1,12 +1,14 @@
 """One look for every figure."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from agentlab.runs.comparing.factors import Factor
+from agentlab.runs.comparing.samples import whole
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import FEWEST, mean_defined
 
@@ -16,7 +18,11 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette, which is safe for the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", ":", "-.")
+_PHASE_TINTS = ("#F0F0F0", "#FDEBD9", "#E1F0FA", "#E3F4EC", "#F8E8F1", "#FBF7D5")
 _MOST_POINTS, _MOST_THIN_LINES = 400, 20
+_MOST_PANELS, _MOST_FIGURES = 12, 3
+_PALEST = 0.85  # viridis ends in a yellow that is lost on white
+T = TypeVar("T")
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -26,6 +32,7 @@ def house_style() -> AbstractContextManager[None]:
     style: Any = {
         "font.size": 9,
         "axes.titlesize": 9.5,
+        "axes.formatter.useoffset": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,
@@ -40,6 +47,29 @@ def house_style() -> AbstractContextManager[None]:
 def line_style(index: int) -> dict[str, Any]:
     """The colour and dashes of the line at `index`, as arguments for `axis.plot`."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index // len(COLOURS) % len(_DASHES)]}
+
+
+def shade(place: float) -> tuple[float, ...]:
+    """The colour of a number's line, for its place from 0 to 1 among the numbers."""
+    from matplotlib import colormaps
+
+    return colormaps["viridis"](_PALEST * place)
+
+
+def add_shades(figure: "Figure", factor: Factor) -> None:
+    """A bar beside the panels that says which of a factor's numbers each `shade` stands for."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import ListedColormap
+
+    colours = ListedColormap([shade(place) for place in np.linspace(0, 1, 64)])
+    bar = figure.colorbar(ScalarMappable(cmap=colours), ax=figure.axes, label=wrap(factor.name), aspect=30)
+    named = sparse(factor.numbers, 6)
+    bar.set_ticks(factor.places(named).tolist(), labels=[f"{number:g}" for number in named])
+
+
+def sparse(items: Sequence[T], most: int) -> list[T]:
+    """At most `most` of the items, evenly spaced from the first to the last."""
+    return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
 
 
 def panels(
@@ -57,6 +87,12 @@ def panels(
     return figure, axes[:count]
 
 
+def in_figures(named: Mapping[str, T], each: int = 1) -> list[dict[str, T]]:
+    """Things that take `each` panels, shared out among as many figures as they need, up to a few."""
+    items, size = list(named.items()), max(_MOST_PANELS // each, 1)
+    return [dict(items[first : first + size]) for first in range(0, len(items), size)][:_MOST_FIGURES]
+
+
 def wrap(text: str, width: int = 36) -> str:
     """A label folded to `width` characters, and cut after four lines."""
     return textwrap.fill(text, width, max_lines=4, placeholder="…")
@@ -67,6 +103,8 @@ def shared_legend(figure: "Figure") -> None:
     entries = {
         label: line for axis in figure.axes for line, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
+    if not entries:
+        return
     labels = [wrap(label, 70) for label in entries]
     fitting = int(figure.get_figwidth() / (0.8 + 0.075 * max(map(len, labels), default=0)))
     columns = max(min(fitting, len(labels)), 1)
@@ -74,9 +112,43 @@ def shared_legend(figure: "Figure") -> None:
     figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns)
 
 
+def label_points(axis: Any, points: Mapping[str, tuple[float, float]]) -> None:
+    """Write each label beside its point, in a finished figure. One that finds no free place is left out."""
+    from matplotlib.transforms import Bbox
+
+    axis.figure.draw_without_rendering()
+    placed = {label: point for label, point in points.items() if np.isfinite(point).all()}
+    taken = [Bbox([centre - 3, centre + 3]) for centre in map(axis.transData.transform, placed.values())]
+    offsets = [reach * np.array([np.cos(turn), np.sin(turn)]) for reach in (10, 19, 28) for turn in np.arange(8) * 0.79]
+    for label, point in placed.items():
+        text = axis.annotate(label, point, (0, 0), textcoords="offset points", size=8, ha="center", va="center")
+        text.set_in_layout(False)
+        for offset in offsets:
+            text.set_position(offset)
+            box = text.get_window_extent().padded(2)
+            if not box.count_overlaps(taken) and axis.bbox.count_contains(box.corners()) == 4:
+                taken.append(box)
+                leader = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 5, "shrinkB": 2}
+                axis.annotate("", point, offset, textcoords="offset points", arrowprops=leader).set_in_layout(False)
+                break
+        else:
+            text.remove()
+
+
 def result_label(name: str) -> str:
     """A result's name as an axis shows it."""
-    return {"shaped": "shaped return", "length": "steps"}.get(name, name.replace("_", " "))
+    result = whole(name)
+    return ({"shaped": "shaped return", "length": "steps"}.get(result, result) + name[len(result) :]).replace("_", " ")
+
+
+def mark_phases(axis: Any, phases: Mapping[str, slice], first: float = 1) -> None:
+    """Tint the trials of each phase, counted from `first`. `shared_legend` names the tints."""
+    names = list(dict.fromkeys(name.partition(" (")[0] for name in phases))
+    for phase, trials in phases.items():
+        name, (start, stop) = phase.partition(" (")[0], (first + end - 0.5 for end in (trials.start, trials.stop))
+        tint = _PHASE_TINTS[names.index(name) % len(_PHASE_TINTS)]
+        axis.axvspan(start, stop, facecolor=tint, edgecolor="0.75", linewidth=0.4, zorder=-1, label=name)
+    axis.margins(x=0 if phases else None)
 
 
 def plot_band(axis: Any, curves: Sequence[Array] | Array, first: int = 0, each: bool = False, **style: Any) -> None:
@@ -88,6 +160,7 @@ def plot_band(axis: Any, curves: Sequence[Array] | Array, first: int = 0, each: 
     from scipy.special import stdtrit
 
     values = np.asarray(curves, float)
+    values = np.where(np.isinf(values).any(0), np.nan, values)  # an infinite mean leaves a gap
     starts = np.arange(0, values.shape[1], -(-values.shape[1] // _MOST_POINTS))
     x = first + starts + (np.diff(starts, append=values.shape[1]) - 1) / 2
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -98,4 +171,5 @@ def plot_band(axis: Any, curves: Sequence[Array] | Array, first: int = 0, each: 
     if each and 1 < len(values) <= _MOST_THIN_LINES:
         axis.plot(x, values.T, color=line.get_color(), linewidth=0.4, alpha=0.45)
     if (enough := count >= FEWEST).any():
-        axis.fill_between(x, mean - half, mean + half, enough, color=line.get_color(), alpha=0.18, linewidth=0)
+        low = np.fmax(mean - half, 0) if np.nanmin(values) >= 0 else mean - half
+        axis.fill_between(x, low, mean + half, enough, color=line.get_color(), alpha=0.18, linewidth=0)

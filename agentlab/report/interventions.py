@@ -1,130 +1,145 @@
-"""What controls and lesions change, each against its own intact agents: the answer, its table and its figures."""
+"""The section that opens a report: the answer in words, and its figures and tables."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from agentlab.report import answer
-from agentlab.report.comparisons import Comparison, Outcome, compare
+from agentlab.report import answer, axes, methods, training
 from agentlab.report.content import Chart, Section
-from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, dot_rows, dot_style, plot_dots, spread, thinned
-from agentlab.report.drawing import COLOURS, result_label, shared_legend
+from agentlab.report.dots import DOTS_NOTE, MOST_ROWS, Row, dot_rows, dot_style, plot_row, row_chart, spread, thinned
+from agentlab.report.drawing import COLOURS, in_figures, result_label, shared_legend
+from agentlab.report.findings import Comparison, Findings, Trend
+from agentlab.report.findings.evidence import Outcome
 from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.samples import whole
 from agentlab.support.digits import PValue, Size
-from agentlab.support.intervals import estimate
 from agentlab.support.tables import Table
 
 ANSWER = "The answer"
-_MOST_PANELS = 9
-_NOTE = (
+_CORRECTED = "The corrected p is by Holm's method, for all the differences, trends and correlations in this report."
+_DIFFERENCES = (
     "change is the condition less its baseline: mean [95% interval]. d is the change over the standard deviation of "
     "the pairs' differences, or of the two samples if they are unpaired. p is from the paired t test, or Welch's if "
-    "unpaired, and is corrected by Holm's method for every test in this table."
+    f"unpaired. {_CORRECTED}"
+)
+_TRENDS = (
+    "A slope is the fitted change from a factor's least value to its greatest, or from its baseline to another word. "
+    "A bend is the middle of its range less the mean of the two ends. A joint term is how much one factor's slope "
+    f"changes along the other. Each is given as mean [95% interval]. {_CORRECTED}"
 )
 
 
-def sections(groups: Sequence[Group]) -> list[Section]:
-    """The section that opens the report, or none if no finished group has a lesion or a control."""
-    comparisons, alone = compare(groups)
-    section = Section(ANSWER, [*answer.sentences(comparisons, alone)])
-    if comparisons:
-        drawn = comparisons[:MOST_ROWS]
-        section.items += [_return_chart(drawn, len(comparisons)), _table(comparisons), *_other_charts(drawn)]
-    return [section] if section.items else []
+def section(groups: Sequence[Group], findings: Findings) -> Section:
+    """Empty if the finished groups have nothing to compare, and their training needs no word."""
+    items: list[Chart | Table | str] = [*answer.sentences(findings), *training.doubts(groups)]
+    if items:
+        items += methods.terms(groups)
+    drawn = [one for one in findings.comparisons if not one.emptiness]
+    along = axes.effect_charts(drawn, findings.factors)
+    if drawn and not (along and len(drawn) > MOST_ROWS):
+        items += [_return_chart(drawn), *along, _differences(drawn), *_other_charts(drawn)]
+    elif drawn:
+        items += [*along, _differences(drawn)]
+    for title, is_moderated in (("Interactions", True), ("Trends", False)):
+        if trends := [one for one in findings.trends if bool(one.moderated) == is_moderated]:
+            items.append(_trends(title, trends))
+    return Section(ANSWER, items)
 
 
-def _table(comparisons: Sequence[Comparison]) -> Table:
+def _statistics(outcome: Outcome, unit: str) -> list[object]:
+    change, size, p = outcome.effect
+    return [change.n, f"{unit}s", change, Size(size), PValue(p), PValue(outcome.p)]
+
+
+_STATISTICS = ("n", "over", "change", "d", "p", "corrected p")
+
+
+def _differences(comparisons: Sequence[Comparison]) -> Table:
     rows = [
-        [
-            one.group.label,
-            one.against,
-            name,
-            outcome.effect.change.n,
-            f"{one.unit}s",
-            outcome.effect.change,
-            Size(outcome.effect.size),
-            PValue(outcome.effect.p),
-            PValue(outcome.p),
-        ]
+        [one.group.label, one.against, name, *_statistics(outcome, one.unit)]
         for one in comparisons
         for name, outcome in one.outcomes.items()
     ]
-    columns = ["condition", "baseline", "result", "n", "over", "change", "d", "p", "corrected p"]
-    return Table("Difference from the intact agent", columns, rows, _NOTE, keys=3)
+    baseline = "the baseline" if any(one.factor for one in comparisons) else "the intact agent"
+    return Table(
+        f"Difference from {baseline}", ["condition", "baseline", "result", *_STATISTICS], rows, _DIFFERENCES, 3
+    )
+
+
+def _trends(title: str, trends: Sequence[Trend]) -> Table:
+    def question(one: Trend) -> dict[str, str]:
+        term = f"{one.factors}, jointly" if one.kind == "joint" else f"{one.kind} {one.span}"
+        return {"effect of": one.moderated, "among": one.among, "term": term}
+
+    keys = [key for key in question(trends[0]) if any(question(one)[key] for one in trends)]
+    rows = [
+        [*map(question(one).get, keys), name, *_statistics(outcome, one.unit)]
+        for one in trends
+        for name, outcome in one.outcomes.items()
+    ]
+    return Table(title, [*keys, "result", *_STATISTICS], rows, _TRENDS, len(keys) + 1)
 
 
 def _labels(comparisons: Sequence[Comparison]) -> list[str]:
     labels = [one.group.label for one in comparisons]
     return [
-        label if labels.count(label) == 1 else f"{label}, against {one.against}"
+        label if labels.count(label) == 1 and not one.factor else f"{label}, against {one.against}"
         for label, one in zip(labels, comparisons, strict=True)
     ]
 
 
-def _units(comparisons: Sequence[Comparison]) -> str:
-    return " or ".join(dict.fromkeys(one.unit for one in comparisons))
+def _note(comparisons: Sequence[Comparison]) -> str:
+    return f"Each dot is one {' or '.join(dict.fromkeys(one.unit for one in comparisons))}. The p-values are corrected."
 
 
-def _return_chart(drawn: Sequence[Comparison], total: int) -> Chart:
-    figure, (levels, changes) = dot_rows(_labels(drawn), 2, row_height=0.7)
-    for row, one in enumerate(drawn):
-        _plot_levels(levels, row, one)
-        _plot_change(changes, row, one, one.outcomes[one.main])
-    name = " or ".join(dict.fromkeys(result_label(one.main) for one in drawn))
+def _row(outcome: Outcome) -> Row:
+    return Row(outcome.gaps, outcome.effect.change, outcome.p)
+
+
+def _return_chart(comparisons: Sequence[Comparison]) -> Chart:
+    cases = [
+        (label + result.removeprefix(whole(result)).replace(" in", ",", 1), one, one.outcomes[result])
+        for label, one in zip(_labels(comparisons), comparisons, strict=True)
+        for result in one.returns
+    ]
+    labels = [label for label, _, _ in cases]
+    name = " or ".join(dict.fromkeys(result_label(whole(one.returns[0])) for one in comparisons))
+    title = f"Effect on test {name}"
+    if len(cases) > MOST_ROWS:
+        return row_chart(title, labels, {f"change in {name}": [_row(outcome) for *_, outcome in cases]}, "")
+    figure, (levels, changes) = dot_rows(labels, 2, row_height=0.7)
+    for row, (_, one, outcome) in enumerate(cases):
+        _plot_levels(levels, row, one, outcome)
+        plot_row(changes, row, _row(outcome))
     levels.set(xlabel=f"test {name}")
     changes.set(xlabel=f"change in {name}")
-    changes.axvline(0, color="grey", linewidth=0.8, zorder=0)
     shared_legend(figure)
-    note = f"Each dot is one {_units(drawn)}, and a line joins a pair. {DOTS_NOTE} The p-values are corrected."
-    if total > len(drawn):
-        note += f" Only the first {len(drawn)} of {total} comparisons are drawn."
-    return Chart(f"Effect on test {name}", figure, note)
+    return Chart(title, figure, f"{_note(comparisons)} A line joins a pair. {DOTS_NOTE}")
 
 
-def _plot_levels(axis: Any, row: int, comparison: Comparison) -> None:
-    outcome = comparison.outcomes[comparison.main]
+def _plot_levels(axis: Any, row: int, comparison: Comparison, outcome: Outcome) -> None:
     sides = [outcome.intact, outcome.changed]
-    sides = [values[thinned(outcome.changed - outcome.intact if comparison.paired else values)] for values in sides]
+    sides = [values[thinned(outcome.gaps if comparison.paired else values)] for values in sides]
     heights = [spread(len(values), row + shift, 0.3) for values, shift in zip(sides, (-0.24, 0.24), strict=True)]
     if comparison.paired:
         gaps = np.full(len(sides[0]), np.nan)
         x, y = (np.stack([*ends, gaps], axis=1).ravel() for ends in (sides, heights))
         axis.plot(x, y, color="0.75", linewidth=0.6 if len(gaps) < 30 else 0.2, zorder=1)
-    for values, y, colour, label in zip(sides, heights, ("0.35", COLOURS[1]), ("intact", "changed"), strict=True):
+    names = "baseline" if comparison.factor else "intact", "changed"
+    for values, y, colour, label in zip(sides, heights, ("0.35", COLOURS[1]), names, strict=True):
         axis.plot(values, y, label=label, **dot_style(len(values), colour))
 
 
-def _plot_change(axis: Any, row: int, comparison: Comparison, outcome: Outcome) -> None:
-    baseline = outcome.intact if comparison.paired else estimate(outcome.intact).mean
-    plot_dots(axis, row, outcome.changed - baseline, outcome.effect.change)
-    if not np.isnan(outcome.p):
-        place = {
-            "xy": (1, row),
-            "xycoords": axis.get_yaxis_transform(),
-            "xytext": (3, 0),
-            "textcoords": "offset points",
-        }
-        weight = "bold" if outcome.shown else "normal"
-        axis.annotate(answer.p_text(outcome.p), va="center", size=8, weight=weight, **place)
-
-
-def _other_charts(drawn: Sequence[Comparison]) -> list[Chart]:
-    changing = (name for one in drawn for name, own in one.outcomes.items() if name != one.main and _moved(own))
-    names = list(dict.fromkeys(changing))[:_MOST_PANELS]
-    if not names:
-        return []
-    figure, axes = dot_rows(_labels(drawn), len(names))
-    for axis, name in zip(axes, names, strict=True):
-        for row, one in enumerate(drawn):
-            if name in one.outcomes:
-                _plot_change(axis, row, one, one.outcomes[name])
-        axis.axvline(0, color="grey", linewidth=0.8, zorder=0)
-        axis.set(xlabel=f"change in {result_label(name)}")
-    note = f"Each dot is one {_units(drawn)}. {DOTS_NOTE} The p-values are corrected."
-    return [Chart("Effects on the other results", figure, note)]
-
-
-def _moved(outcome: Outcome) -> bool:
-    change = outcome.effect.change
-    return change.n > 0 and not (change.mean == 0 and change.exact)
+def _other_charts(comparisons: Sequence[Comparison]) -> list[Chart]:
+    moved = (name for one in comparisons for name, own in one.outcomes.items() if name not in one.returns and own.moved)
+    columns = {
+        f"change in {result_label(name)}": [
+            _row(one.outcomes[name]) if name in one.outcomes else None for one in comparisons
+        ]
+        for name in dict.fromkeys(moved)
+    }
+    return [
+        row_chart("Effects on the other results", _labels(comparisons), part, _note(comparisons))
+        for part in in_figures(columns)
+    ]

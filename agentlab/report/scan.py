@@ -9,18 +9,21 @@ import numpy as np
 from agentlab.engine.lesions import lesion_targets
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import State, Trait, Unit
+from agentlab.model.protocols import Outcomes
 from agentlab.model.wiring import Wiring
 from agentlab.runs.comparing.labels import listed
-from agentlab.runs.comparing.samples import rewards_feelings
-from agentlab.runs.provenance.survey import survey
+from agentlab.runs.exporting.stepping import ages, lifetime
 from agentlab.runs.store.folder import Run
+from agentlab.runs.store.layout import SCAN
 from agentlab.support.arrays import Array, Arrays
-from agentlab.support.files import read_arrays, write_arrays
+from agentlab.support.effects import gaps
+from agentlab.support.files import write_arrays
 from agentlab.support.intervals import Estimate, estimate, mean_defined
 from agentlab.support.notices import activity
 from agentlab.support.paths import without_folders
 
-SCAN = "scan.npz"
+PATIENCE = 20  # a lesion is given up once it takes this many times the intact steps
+_STEPS_ALWAYS_ALLOWED, _TRIED = 100_000_000, 8
 
 
 class Scan(NamedTuple):
@@ -31,6 +34,7 @@ class Scan(NamedTuple):
     effects: Array
     conditions: str  # the overrides that it was made under, and any code that differs from the run's
     own_units: list[str]  # the units whose number means nothing in another champion
+    stopped: list[str]  # the lesions that were given up, whose effects are NaN
     code: str  # equal for scans that the same code made
 
     def effect(self, unit: int, behaviour: int) -> Estimate:
@@ -41,32 +45,57 @@ class Scan(NamedTuple):
 
 def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     """Scan the run's champions in `lab`, which the overrides `conditions` made, and save the result in the run."""
-
-    def behaviours(lesions: list[str]) -> Arrays:
-        outcomes = lab.lesioned([*lab.settings.lesion, *lesions]).test(run.champions, lab.settings.test.trials)
-        found = {"fitness": outcomes.fitness, **outcomes.measures}
-        return {name: mean_defined(values, axis=1) if len(values) > 1 else values for name, values in found.items()}
-
-    units, intact, effects = _targets(lab.wiring), behaviours([]), []
+    trials = lab.settings.test.trials
+    intact, units, effects, stopped = lab.test(run.champions, trials), _targets(lab.wiring), [], []
+    before, most_steps = _behaviours(intact), _most_steps(lab, intact)
     with activity(f"Lesioning each unit of {run.folder.name}", len(units)) as advance:
         for unit in units:
-            lesioned = behaviours([unit])
-            effects.append([estimate(lesioned[name] - intact[name]) for name in intact])
+            lesioned = lab.lesioned([*lab.settings.lesion, unit])
+            if most_steps and _takes_longer(lesioned, run.champions, trials, most_steps):
+                stopped.append(unit)
+                effects.append([estimate([])] * len(before))
+            else:
+                after = _behaviours(lesioned.test(run.champions, trials))
+                effects.append([estimate(gaps(after[name], before[name])) for name in before])
             advance()
-    order = np.argsort(-np.abs(np.array(effects)[:, 0, 0]), kind="stable")
+    order = np.argsort(-np.nan_to_num(np.abs(np.array(effects)[:, 0, 0]), nan=np.inf), kind="stable")
     own_units = [label for channel in lab.wiring.of(Unit) if len(channel.labels) > 1 for label in channel.labels]
-    now, _ = survey(lab, lab.config)
     changed = [f"with {listed(parts)} changed since the run"] if (parts := run.changed_parts) else []
     saved = {
         "units": np.array(units)[order],
-        "behaviours": np.array(list(intact)),
+        "behaviours": np.array(list(before)),
         "effects": np.array(effects)[order],
         "conditions": ", ".join([*sorted(conditions), *changed]),
         "own_units": np.array(own_units, str),
+        "stopped": np.array(stopped, str),
         "champion_id": run.champion_id,
-        "code": json.dumps([now.fingerprint, now.files], sort_keys=True),
+        "code": json.dumps(run.fingerprint_now, sort_keys=True),
     }
     write_arrays(run.folder / SCAN, saved)
+
+
+def _behaviours(outcomes: Outcomes) -> Arrays:
+    """A value for each of several agents, or else for each of one champion's trials."""
+    found = {"fitness": outcomes.fitness, **outcomes.measures}
+    return {name: mean_defined(values, axis=1) if len(values) > 1 else values[0] for name, values in found.items()}
+
+
+def _most_steps(lab: Lab, intact: Outcomes) -> float | None:
+    """The steps that a lesioned life may take on average, or None if the task itself ends it soon enough."""
+    lives, usual = intact.length.size, float(intact.length.mean()) * lifetime(lab)
+    allowed = max(PATIENCE * usual, _STEPS_ALWAYS_ALLOWED / lives)
+    return allowed if allowed < lab.environment.max_steps * lifetime(lab) else None
+
+
+def _takes_longer(lab: Lab, champions: Array, trials: int, most_steps: float) -> bool:
+    """Tries a few lives trial by trial, so that an agent that no longer finds its goal is soon given up."""
+    agents = min(len(champions), _TRIED)
+    batch, steps = lab.batch(champions[:agents], min(trials, _TRIED // agents)), 0.0
+    for _ in ages(lab, batch):
+        batch.finish_trial()
+        if (steps := steps + batch["tick.step"].mean()) > most_steps:
+            return True
+    return False
 
 
 def _targets(wiring: Wiring) -> list[str]:
@@ -80,17 +109,11 @@ def _targets(wiring: Wiring) -> list[str]:
 
 def read_scan(run: Run) -> Scan | None:
     """The run's scan, or None if it has none or has been trained further since."""
-    if not (run.folder / SCAN).exists():
+    if not (saved := run.scan) or str(saved["champion_id"]) != run.champion_id:
         return None
-    saved = read_arrays(run.folder / SCAN)
-    units, behaviours = saved["units"].tolist(), saved["behaviours"].tolist()
-    if "champion_id" in saved:
-        current, own_units = str(saved["champion_id"]) == run.champion_id, saved["own_units"].tolist()
-    else:  # made with format 1, whose fitness was the shaped return
-        current, own_units = np.array_equal(saved["champions"], run.champions), [unit for unit in units if "." in unit]
-        behaviours[0] = "shaped" if rewards_feelings(run) else "fitness"
-    conditions = without_folders(str(saved["conditions"]))
-    return Scan(units, behaviours, saved["effects"], conditions, own_units, str(saved.get("code"))) if current else None
+    units, behaviours, own_units = (saved[name].tolist() for name in ("units", "behaviours", "own_units"))
+    stopped, conditions = saved.get("stopped", np.zeros(0)).tolist(), without_folders(str(saved["conditions"]))
+    return Scan(units, behaviours, saved["effects"], conditions, own_units, stopped, str(saved.get("code")))
 
 
 def fitness_effects(run: Run) -> dict[str, Estimate]:

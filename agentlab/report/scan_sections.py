@@ -8,14 +8,14 @@ import numpy as np
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import DOTS_NOTE, dot_rows, plot_dots
 from agentlab.report.drawing import panels, result_label
-from agentlab.report.scan import Scan, read_scan
+from agentlab.report.scan import PATIENCE, Scan, read_scan
 from agentlab.runs.comparing.groups import Group
-from agentlab.runs.comparing.labels import counted, listed
+from agentlab.runs.comparing.labels import counted, some
 from agentlab.runs.comparing.samples import is_cohort, pooled, subject
 from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.digits import PValue
-from agentlab.support.effects import ALPHA, corrected, paired
+from agentlab.support.effects import ALPHA, corrected, from_interval
 from agentlab.support.intervals import FEWEST, Estimate, estimate
 from agentlab.support.tables import Table
 
@@ -46,18 +46,25 @@ def sections(groups: Sequence[Group]) -> list[Section]:
         section = Section(f"Lesion scan: {label}" if label else "Lesion scan")
         drawn = index < _MOST_WITH_FIGURES
         section.items = _over_seeds(scanned, drawn) if len(scanned) > 1 else _of_one_run(*scanned[0], drawn)
+        if stopped := list(dict.fromkeys(unit for _, scan in scanned for unit in scan.stopped)):
+            section.items.insert(1, _given_up(stopped))
+        section.items += filter(None, dict.fromkeys(run.replay_caveat for run, _ in scanned))
         if not drawn:
             section.items.append("Report these runs alone to see the scan's figures.")
         found.append(section)
     return found
 
 
+def _given_up(stopped: Sequence[str]) -> str:
+    return (
+        f"Without {some(stopped, _MOST_NAMED)}, a life takes over {PATIENCE} times as many steps. That is a large "
+        "effect, but the scan stopped there and has no number for it. `agentlab test` runs such a lesion to its end."
+    )
+
+
 def _of_one_run(run: Run, scan: Scan, drawn: bool) -> list[Chart | Table | str]:
-    effects = {
-        unit: [scan.effect(row, column) for column in range(len(scan.behaviours))]
-        for row, unit in enumerate(scan.units)
-    }
-    n = scan.effect(0, 0).n
+    effects = _effects(scan)
+    n = int(scan.effects[:, 0, 3].max())
     over = counted(n, "agent") if is_cohort(run) else f"{counted(n, 'trial')}, which describe this champion alone"
     p = _p_values(effects)
     charts = [_heat_map(effects, scan.behaviours, p)] if drawn else []
@@ -70,7 +77,9 @@ def _over_seeds(scanned: Scanned, drawn: bool) -> list[Chart | Table | str]:
     own_units = set(first.own_units)
     shared = [unit for unit in first.units if unit not in own_units and all(unit in own for own in means.values())]
     by_seed = pooled(runs, lambda run: [[means[id(run)][unit] for unit in shared]])  # (seed, unit, behaviour)
-    order = np.argsort(-np.abs(by_seed[..., 0].mean(0)), kind="stable")
+    # The seeds in which a lesion was not given up are those that it hurt least.
+    by_seed[:, np.isin(shared, [unit for _, scan in scanned for unit in scan.stopped])] = np.nan
+    order = np.argsort(-np.nan_to_num(np.abs(by_seed[..., 0].mean(0)), nan=np.inf), kind="stable")
     effects = {shared[row]: [estimate(values) for values in by_seed[:, row].T] for row in order}
     over, p = counted(len(by_seed), "seed"), _p_values(effects)
     items: list[Chart | Table | str] = [_summary(effects, first.behaviours[0], p, over)]
@@ -93,22 +102,37 @@ def _over_seeds(scanned: Scanned, drawn: bool) -> list[Chart | Table | str]:
 
 def _p_values(effects: dict[str, list[Estimate]]) -> Array:
     """As (unit, behaviour)."""
-    return np.reshape(corrected([paired(change) for own in effects.values() for change in own]), (len(effects), -1))
+    return np.reshape(
+        corrected([from_interval(change) for own in effects.values() for change in own]), (len(effects), -1)
+    )
+
+
+def needed_units(run: Run) -> list[str]:
+    """The lesions that change the run's return, by the corrected test of its own scan."""
+    if (scan := read_scan(run)) is None:
+        return []
+    return [unit for unit, p in zip(scan.units, _p_values(_effects(scan))[:, 0], strict=True) if p < ALPHA]
+
+
+def _effects(scan: Scan) -> dict[str, list[Estimate]]:
+    columns = range(len(scan.behaviours))
+    return {unit: [scan.effect(row, column) for column in columns] for row, unit in enumerate(scan.units)}
 
 
 def _summary(effects: dict[str, list[Estimate]], name: str, p: Array, over: str) -> str:
     shown = [(unit, own[0]) for (unit, own), own_p in zip(effects.items(), p[:, 0], strict=True) if own_p < ALPHA]
     opening = f"Over {over}, and after correction for {counted(int((~np.isnan(p)).sum()), 'test')}"
     if not shown:
-        return f"{opening}, none of the {len(effects)} lesions was shown to change the {result_label(name)}."
-    named = [f"{unit} ({change.show(change.mean)})" for unit, change in shown[:_MOST_NAMED]]
-    named += [counted(len(shown) - _MOST_NAMED, "other")] * (len(shown) > _MOST_NAMED)
-    return f"{opening}, the {result_label(name)} changes on silencing {listed(named)}."
+        measured = sum(own[0].n > 0 for own in effects.values())
+        return f"{opening}, none of the {measured} lesions was shown to change the {result_label(name)}."
+    named = [f"{unit} ({change.show(change.mean)})" for unit, change in shown]
+    return f"{opening}, the {result_label(name)} changes on silencing {some(named, _MOST_NAMED)}."
 
 
 def _table(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: Array, over: str) -> Table:
     sizes = np.array([[abs(change.mean) for change in own] for own in effects.values()])
-    ranks = (np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) + 1).tolist()
+    ranks = np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) + 1
+    ranks = np.where(np.isnan(sizes), np.array(None), ranks).tolist()
     rows = [
         [unit, *(cell for cells in zip(own, map(PValue, own_p), own_ranks, strict=True) for cell in cells)]
         for (unit, own), own_p, own_ranks in zip(effects.items(), p, ranks, strict=True)
@@ -136,8 +160,8 @@ def _heat_map(effects: dict[str, list[Estimate]], behaviours: Sequence[str], p: 
     figure, (axis,) = panels(1, size=(2.5 + 0.8 * len(behaviours), 0.9 + 0.22 * len(units)))
     means = np.array([[change.mean for change in effects[unit]] for unit in units])
     # The behaviours have units of their own, so one scale for all would wash most of them out.
-    largest = np.abs(np.nan_to_num(means)).max(0)
-    shares = means / np.where(largest > 0, largest, 1)
+    largest = np.abs(np.nan_to_num(means, posinf=0, neginf=0)).max(0)
+    shares = np.clip(means / np.where(largest > 0, largest, 1), -1, 1)
     image = axis.imshow(shares, cmap="PuOr", vmin=-1, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
         change, shown = effects[units[row]][column], p[row, column] < ALPHA

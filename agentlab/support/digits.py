@@ -12,6 +12,12 @@ class PValue(float):
         return "–" if math.isnan(self) else "< 0.001" if self < _SMALLEST_PLAIN else f"{self:.3f}"
 
 
+def p_text(p: float) -> str:
+    """A p-value for a sentence or a figure."""
+    text = str(PValue(p))
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
 class Size(float):
     """A standardised effect in a table. People see one decimal, which is all that a few seeds can fix."""
 

@@ -32,6 +32,10 @@ class Estimate(NamedTuple):
         """Whether all the values were alike, so that the interval has no width."""
         return self.high - self.low <= _ROUNDING * abs(self.mean)
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """The same, with an interval that is cut to the values that are possible."""
+        return self._replace(low=max(self.low, least), high=min(self.high, most))
+
     def show(self, value: float) -> str:
         """`value` with the digits that this estimate warrants."""
         if self.exact or not math.isfinite(self.high - self.low):
@@ -61,8 +65,9 @@ def estimate(values: ArrayLike) -> Estimate:
     from scipy.special import stdtrit
 
     sample = defined(values)
-    mean, n = float(sample.mean()) if len(sample) else math.nan, len(sample)
-    half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1) / math.sqrt(n)) if n >= FEWEST else math.nan
+    mean, n = float(mean_defined(sample)), len(sample)
+    has_interval = n >= FEWEST and math.isfinite(mean)
+    half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1) / math.sqrt(n)) if has_interval else math.nan
     return Estimate(mean, mean - half, mean + half, n)
 
 
@@ -79,7 +84,7 @@ def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     """The mean of `first` less that of `second`, with Welch's interval for independent samples, leaving NaNs out."""
     one, other = estimate(first), estimate(second)
     mean, n = one.mean - other.mean, min(one.n, other.n)
-    if n < FEWEST:
+    if n < FEWEST or not math.isfinite(mean):
         return Estimate(mean, math.nan, math.nan, n)
     if one.exact and other.exact:
         return Estimate(mean, mean, mean, n)

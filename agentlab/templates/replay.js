@@ -15,7 +15,9 @@
     return { image, small };
   }));
 
-  let timeline = [], updates = [], timer = null;
+  const { unit, first, phases } = film.time;
+  const chosenRows = film.tracks.map(() => 0);
+  let timeline = [], updates = [], timer = null, saving = null, builtWidth = 0;
 
   function add(parent, tag, className = "", text = "") {
     return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
@@ -24,8 +26,8 @@
   // To `digits` figures of the largest value in the span.
   function show(value, [low, high], digits = 4) {
     if (value === null) return "–";
-    const unit = 10 ** (Math.floor(Math.log10(Math.max(Math.abs(low), Math.abs(high)) || 1)) + 1 - digits);
-    return String(Number((Math.round(value / unit) * unit).toPrecision(digits + 1)));
+    const grain = 10 ** (Math.floor(Math.log10(Math.max(Math.abs(low), Math.abs(high)) || 1)) + 1 - digits);
+    return String(Number((Math.round(value / grain) * grain).toPrecision(digits + 1)));
   }
 
   function penOf(canvas, width, height) {
@@ -63,15 +65,21 @@
     };
   }
 
-  function lines(heading, pen, [width, height], track, rows, xs) {
+  function lines(heading, pen, [width, height], track, [rows, least, greatest], xs) {
     const [low, high] = track.span;
     const yOf = (value) => high > low ? height - INSET - (height - 2 * INSET) * (value - low) / (high - low) : height / 2;
-    const spans = rows.map((values) => [Math.min(...values), Math.max(...values)]);
+    const spans = rows.map((values, row) => [Math.min(...least?.[row] ?? values), Math.max(...greatest?.[row] ?? values)]);
+    const rangeAt = (row, moment) => least?.[row][moment] < greatest?.[row][moment] ? [least[row][moment], greatest[row][moment]] : [];
     const readings = rows.map((values, row) => {
-      Object.assign(pen, { strokeStyle: film.colours[row], lineWidth: 1.5 }).beginPath();
+      Object.assign(pen, { strokeStyle: film.colours[row], lineWidth: 1.5, lineCap: "round" }).beginPath();
       values.forEach((value, moment) => {
-        if (value !== null) pen[(values[moment - 1] ?? null) === null ? "moveTo" : "lineTo"](xs[moment], yOf(value));
+        if (value === null) return;
+        // A value between two gaps is a dot.
+        if ((values[moment - 1] ?? null) === null) pen.moveTo(xs[moment] - 1.5, yOf(value));
+        pen.lineTo(xs[moment], yOf(value));
+        if ((values[moment + 1] ?? null) === null) pen.lineTo(xs[moment] + 1.5, yOf(value));
       });
+      xs.forEach((x, moment) => rangeAt(row, moment).forEach((end, index) => pen[index ? "lineTo" : "moveTo"](x, yOf(end))));
       pen.stroke();
       const key = add(heading, "span", "key");
       add(key, "i").style.background = film.colours[row];
@@ -101,37 +109,44 @@
     const scale = add(heading, "span", "key", show(low, track.span, 3));
     add(scale, "i", "scale").style.background = `linear-gradient(to right, ${RAMP.map((stop) => `rgb(${stop})`)})`;
     scale.append(show(high, track.span, 3));
-    const reading = add(heading, "span", "key");
-    let row = 0, now = 0;
-    const update = (moment) => {
-      const level = levels[(now = moment) * count + row];
-      const value = level > LEVELS ? null : low + level / LEVELS * (high - low);
-      reading.textContent = `${track.labels[row]} ≈ ${show(value, track.span, 2)}`;
+    const key = add(heading, "span", "key"), menu = add(key, "select"), reading = add(key, "b");
+    const marker = add(pen.canvas.parentNode, "div", "row"), place = film.tracks.indexOf(track);
+    menu.ariaLabel = `Row of ${track.title}`;
+    track.labels.forEach((label) => add(menu, "option", "", label));
+    const choose = (row) => {
+      chosenRows[place] = Math.max(0, Math.min(count - 1, row));
+      goTo(scrubber.valueAsNumber);
     };
-    pen.canvas.onpointermove = (event) => {
-      row = Math.max(0, Math.min(count - 1, Math.floor(event.offsetY / height * count)));
-      update(now);
+    menu.onchange = () => choose(menu.selectedIndex);
+    pen.canvas.onclick = pen.canvas.onmousemove = (event) => choose(Math.floor(event.offsetY / height * count));
+    return (moment) => {
+      const row = menu.selectedIndex = chosenRows[place], level = levels[moment * count + row];
+      reading.textContent = `≈ ${show(level > LEVELS ? null : low + level / LEVELS * (high - low), track.span, 2)}`;
+      Object.assign(marker.style, { top: `${100 * row / count}%`, height: `${100 / count}%` });
     };
-    return update;
   }
 
-  function plot(parent, track, series, clip) {
-    const block = add(parent, "div", "track"), heading = add(block, "div"), area = add(block, "div", "plot");
+  function plot(block, name, track, series, clip) {
+    const heading = add(block, "div"), area = add(block, "div", "plot");
     add(heading, "h3", "", track.title);
+    add(heading, "span", "side", name);
     const size = [area.clientWidth, track.lines ? 52 : Math.min(128, Math.max(52, 3 * track.labels.length))];
     area.style.height = `${size[1]}px`;
-    const canvas = Object.assign(add(area, "canvas"), { role: "img", ariaLabel: `${track.title} over the trial` });
+    const canvas = Object.assign(add(area, "canvas"), { role: "img", ariaLabel: `${track.title} over time` });
     const limits = track.lines ? track.span.map((value) => show(value, track.span, 3)) : [track.labels.length - 1, 0];
     add(area, "span", "limit", limits[0]).style.bottom = 0;
     add(area, "span", "limit", limits[1]).style.top = 0;
-    const shareOf = (step) => step / (timeline.at(-1) || 1), xs = clip.steps.map((step) => size[0] * shareOf(step));
-    const draw = track.lines ? lines : heatMap, cursor = add(area, "div", "cursor");
-    const update = draw(heading, penOf(canvas, ...size), size, track, track.lines ? series : bytes(series), xs);
-    area.onpointerdown = area.onpointermove = (event) => {
-      if (event.buttons !== 1) return;
-      const share = (event.clientX - area.getBoundingClientRect().left) / area.clientWidth;
-      const gaps = timeline.map((step) => Math.abs(shareOf(step) - share));
-      seek(gaps.indexOf(Math.min(...gaps)));
+    const shareOf = (step) => timeline.at(-1) ? step / timeline.at(-1) : 0.5, xs = clip.steps.map((step) => size[0] * shareOf(step));
+    const draw = track.lines ? lines : heatMap, cursor = add(area, "div", "cursor"), pen = penOf(canvas, ...size);
+    pen.fillStyle = "#e6e6e6";
+    phases.forEach(([, start, stop], index) => {
+      if (index % 2) pen.fillRect(size[0] * shareOf(start - 0.5), 0, size[0] * shareOf(stop - start), size[1]);
+    });
+    const update = draw(heading, pen, size, track, track.lines ? series : bytes(series), xs);
+    // A finger that scrolls the page makes no mouse events, and a tap does.
+    area.onmousedown = area.onmousemove = (event) => {
+      if (event.type === "mousemove" ? event.buttons !== 1 : event.button) return;
+      seek(nearest((event.clientX - area.getBoundingClientRect().left) / area.clientWidth * timeline.at(-1)));
     };
     return (moment) => {
       cursor.style.left = `${100 * shareOf(clip.steps[moment])}%`;
@@ -139,32 +154,58 @@
     };
   }
 
+  function nearest(wanted) {
+    const gaps = timeline.map((step) => Math.abs(step - wanted));
+    return gaps.indexOf(Math.min(...gaps));
+  }
+
   function side(section, name, clip) {
     const stage = add(section, "div", "stage"), status = add(add(stage, "h2", "", name && `${name} `), "span", "status");
-    const parts = film.size ? [world(stage, clip)] : [], plots = add(section, "div");
-    parts.push(...film.tracks.map((track, index) => plot(plots, track, clip.series[index], clip)));
+    const parts = film.size ? [world(stage, clip)] : [], plots = add(section, "div", "plots");
+    film.tracks.forEach((track, index) => {
+      const block = add(plots, "div", "track");
+      block.style.order = index + 1;
+      parts.push(plot(block, name, track, clip.series[index], clip));
+    });
     return (step) => {
-      const moment = clip.steps.findLastIndex((each) => each <= step);
-      status.textContent = `step ${clip.steps[moment]}${clip.ended && moment === clip.steps.length - 1 ? ", ended" : ""}`;
+      const moment = clip.steps.findLastIndex((each) => each <= step), now = clip.steps[moment];
+      const within = phases.filter(([, start, stop]) => start <= now && now < stop).map(([phase]) => phase);
+      const ended = clip.ended && moment === clip.steps.length - 1 ? ["ended"] : [];
+      status.textContent = [`${unit} ${first + now}`, ...within, ...ended].join(", ");
       parts.forEach((update) => update(moment));
     };
   }
 
-  function build() {
+  function build(step) {
     const { clips } = film.scenes[trial.selectedIndex], scrolled = scrollY;
     timeline = [...new Set(clips.flatMap((clip) => clip.steps))].sort((one, other) => one - other);
     scrubber.max = timeline.length - 1;
+    play.disabled = timeline.length === 1;
     sides.replaceChildren();
     updates = clips.map(() => add(sides, "section")).map((section, index) => side(section, film.sides[index], clips[index]));
-    goTo(scrubber.valueAsNumber);
+    builtWidth = innerWidth;
+    goTo(nearest(step));
     scrollTo(0, scrolled);
   }
 
   function goTo(place) {
     scrubber.value = place;
     const step = timeline[scrubber.valueAsNumber];
-    stepLabel.textContent = scrubber.ariaValueText = `step ${step} of ${timeline.at(-1)}`;
+    stepLabel.textContent = scrubber.ariaValueText = `${unit} ${first + step} of ${first + timeline.at(-1)}`;
     updates.forEach((update) => update(step));
+    clearTimeout(saving);
+    saving = setTimeout(save, 300); // browsers refuse more than a few changes of the address in a second
+  }
+
+  // The address holds the trial and the step, for Back, for a reload and for a link.
+  function save() {
+    history.replaceState(null, "", `#${trial.selectedIndex}-${timeline[scrubber.valueAsNumber]}`);
+  }
+
+  function restore() {
+    const [, scene, step] = location.hash.match(/^#(\d+)-(\d+)$/) ?? [null, film.opening, film.time.opening];
+    trial.selectedIndex = Math.min(scene, trial.length - 1);
+    build(Number(step));
   }
 
   function setPlaying(playing) {
@@ -183,8 +224,7 @@
 
   function changeTrial(by) {
     trial.selectedIndex = (trial.selectedIndex + by + trial.length) % trial.length;
-    scrubber.value = 0;
-    build();
+    build(film.time.opening);
   }
 
   play.onclick = () => {
@@ -194,7 +234,9 @@
   scrubber.oninput = () => seek(scrubber.valueAsNumber);
   speed.onchange = () => setPlaying(timer !== null);
   trial.onchange = () => changeTrial(0);
-  onresize = build;
+  onresize = () => innerWidth !== builtWidth && build(timeline[scrubber.valueAsNumber]);
+  onhashchange = restore;
+  onbeforeunload = save;
   const keys = {
     " ": play.onclick,
     ArrowRight: () => seek(scrubber.valueAsNumber + 1),
@@ -206,15 +248,15 @@
   };
   onkeydown = (event) => {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const isTheControlsOwn = event.target.tagName === "SELECT" || (event.target === play && event.key === " ");
+    // A menu keeps Up, Down and Enter.
+    const isTheControlsOwn = event.target === play && event.key === " ";
     if (!action || isTheControlsOwn || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
   };
 
   film.scenes.forEach((scene) => add(trial, "option", "", scene.label));
-  trial.selectedIndex = film.opening;
   sides.classList.toggle("alone", film.sides.length === 1);
   sides.classList.toggle("drawn", film.size !== null);
-  build();
+  restore();
 })();

@@ -35,6 +35,11 @@ def agentlab_result_table(run: Run) -> Table | None:
 
 
 @hookimpl
+def agentlab_result_meanings(run: Run) -> dict[str, str]:
+    return outcomes.MEANINGS if run.config["environment"]["name"] == Board.option else {}
+
+
+@hookimpl
 def agentlab_report_sections(groups: Sequence[Group]) -> list[Section]:
     groups = [group for group in groups if group.config["environment"]["name"] == Board.option]
     if not groups:

@@ -18,6 +18,7 @@ from agentlab.report import (
     wrap,
 )
 from agentlab_icub.board import BEHAVIOURS
+from agentlab_icub.outcomes import LEGEND
 from agentlab_icub.statistics import PAIR_COLUMNS, manova, pairwise_rows, untestable
 
 BINS = 20
@@ -85,7 +86,7 @@ def timing(groups: Sequence[Group]) -> Section:
     return Section(
         "Fear: behaviour over a trial (Table 3)",
         [
-            Chart(f"The four behaviours in {BINS} bins", figure, note),
+            Chart(f"The four behaviours in {BINS} bins", figure, f"{note} {LEGEND}"),
             Table(
                 "MANOVA of the bins by behaviour",
                 ["condition", "Pillai's trace", "F", "df 1", "df 2", "p"],
@@ -97,6 +98,7 @@ def timing(groups: Sequence[Group]) -> Section:
                 ["condition", "time", *PAIR_COLUMNS],
                 pairs,
                 "Bins with no actions are left out.",
+                keys=4,
             ),
         ],
     )

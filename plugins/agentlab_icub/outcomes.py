@@ -16,6 +16,7 @@ MEANINGS = {
     "DD": "discards per dangerous trial",
     "SD": "stores per dangerous trial",
 }
+LEGEND = "; ".join(map(": ".join, MEANINGS.items())) + "."
 STRATEGIES = ("discriminates", "one button", "neither")
 _ONE_BUTTON_SHARE = 0.9
 _MOST_COMPARED = 12
@@ -87,10 +88,8 @@ def test_counts(groups: Sequence[Group]) -> Section:
             )
             rows.append([group.label, name, *spread, estimate(group.values(name)), paper])
     columns = ["condition", "behaviour", "mean", "SD", "maximum", "all champions", "published"]
-    note = "Mean, SD and maximum are over the trials of the best-scoring champion. " + "; ".join(
-        map(": ".join, MEANINGS.items())
-    )
-    return Section("Fear: test counts (Table 2)", [Table("Test counts", columns, rows, note + ".")])
+    note = "Mean, SD and maximum are over the trials of the best-scoring champion. " + LEGEND
+    return Section("Fear: test counts (Table 2)", [Table("Test counts", columns, rows, note, keys=2)])
 
 
 def strategies(groups: Sequence[Group]) -> Section:
@@ -107,16 +106,19 @@ def strategies(groups: Sequence[Group]) -> Section:
     ]
     note = (
         "A champion discriminates if it acts more often right than wrong in both kinds of trial (95% intervals over "
-        f"trials). It is one-button if not, and over {_ONE_BUTTON_SHARE:.0%} of its actions use the same button."
+        f"trials). It is one-button if not, and over {_ONE_BUTTON_SHARE:.0%} of its actions use the same button. "
+        "final best is the best fitness in the last generation of training."
     )
-    table = Table("Strategies", ["condition", *STRATEGIES, "training best", "test fitness"], rows, note)
+    table = Table("Strategies", ["condition", *STRATEGIES, "final best", "test fitness"], rows, note)
 
-    by_panel = list(facets(groups).items())[:_MOST_COMPARED]
+    by_panel = list(facets(groups).items())
+    if max(len(by_panel), *(len(members) for _, members in by_panel)) > _MOST_COMPARED:
+        by_panel = [("", {"any condition": Group({}, [run for group in groups for run in group.runs])})]
     names = list(dict.fromkeys(name for _, members in by_panel for name in members))
     figure, axes = panels(len(by_panel), size=(4.2, 3.6), sharex=True, sharey=True)
     for axis, (title, members) in zip(axes, by_panel, strict=True):
         for name, group in members.items():
-            ss, ds, dd, sd = map(group.values, BEHAVIOURS)
+            ss, ds, dd, sd = np.array([[run.test[each] for run in group.runs] for each in BEHAVIOURS])
             colour, marker = line_style(names.index(name))["color"], "osD^vP"[names.index(name) % 6]
             axis.scatter(ss - ds, dd - sd, 30, marker=marker, facecolors="none", edgecolors=colour, label=name)
         axis.axhline(0, color="grey", linewidth=0.8)

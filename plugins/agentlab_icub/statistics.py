@@ -79,7 +79,7 @@ def pairwise_table(title: str, samples: Samples) -> Table:
     p = tukey_hsd(*samples.values()).pvalue
     pairs = combinations(range(len(samples)), 2)
     rows = [[*row, PValue(p[pair])] for row, pair in zip(pairwise_rows(samples), pairs, strict=True)]
-    return Table(title, [*PAIR_COLUMNS, "Tukey p"], rows, "Low and high bound the 95% interval.")
+    return Table(title, [*PAIR_COLUMNS, "Tukey p"], rows, "Low and high bound the 95% interval.", keys=2)
 
 
 def manova(samples: Samples) -> list[float] | None:

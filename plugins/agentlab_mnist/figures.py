@@ -33,10 +33,10 @@ def sections(groups: Sequence[Group]) -> list[Section]:
     if not cases:
         return []
     intact = [case for case in cases if case[0].config["control"]["name"] == "none"] or cases
-    section = Section("Exploration", [_summary(cases), _learning(intact[:_MOST_ROWS])])
-    if trained := [case for case in cases if has_episodes(case[0].runs[0], case[1])][:_MOST_PANELS]:
-        section.items.append(_correlation(trained))
-    return [section]
+    trained = [case for case in cases if has_episodes(case[0].runs[0], case[1])]
+    learning = [_learning(intact[first : first + _MOST_ROWS]) for first in range(0, len(intact), _MOST_ROWS)]
+    rho = [_correlation(trained[first : first + _MOST_PANELS]) for first in range(0, len(trained), _MOST_PANELS)]
+    return [Section("Exploration", [_summary(cases), *learning, *rho])]
 
 
 def _summary(cases: Sequence[Case]) -> Table:
@@ -50,7 +50,7 @@ def _summary(cases: Sequence[Case]) -> Table:
     columns = ["condition", "feeling", "agents", *(f"ρ in {phase}" for phase in PHASES.values())]
     columns += ["slope", "positive agents", "shaped test return", "best possible"]
     note = "Mean [95% interval] over agents. ρ is with the feeling itself; the slope is along whatever the actor sees."
-    return Table("Feeling and exploration", columns, rows, note)
+    return Table("Feeling and exploration", columns, rows, note, keys=2)
 
 
 def _learning(cases: Sequence[Case]) -> Chart:

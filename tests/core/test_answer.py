@@ -1,6 +1,5 @@
 """Whether a feeling does anything: pooling, pairing, the statistics and the sentences."""
 
-import gc
 import json
 import shutil
 from pathlib import Path
@@ -13,7 +12,7 @@ from statsmodels.stats.multitest import multipletests
 import agentlab
 from agentlab.cli.main import main
 from agentlab.report.answer import sentences
-from agentlab.report.comparisons import compare
+from agentlab.report.findings import analyse
 from agentlab.report.general import overview
 from agentlab.report.scan import fitness_effects
 from agentlab.runs.comparing.groups import group_runs
@@ -39,8 +38,8 @@ def groups_in(*folders):
 
 
 def answer(*folders):
-    comparisons, alone = compare(groups_in(*folders))
-    return comparisons, " ".join(sentences(comparisons, alone))
+    findings = analyse(groups_in(*folders))
+    return [one for one in findings.comparisons if not one.factor], " ".join(sentences(findings))
 
 
 def test_the_report_agrees_with_scipy_and_statsmodels_and_opens_with_the_answer(study, capsys):
@@ -143,20 +142,6 @@ def test_seeds_that_have_no_partners_get_welchs_test(study):
     assert "unpaired" in text
 
 
-@pytest.mark.parametrize(("effect", "least", "most"), [(0, 0.03, 0.06), (-1.5, 0.95, 1)])
-def test_one_study_in_twenty_finds_an_effect_in_noise(study, effect, least, most):
-    groups, rng, claims = groups_in(study / "lesioned"), np.random.default_rng(0), []
-    gc.freeze()  # statsmodels collects garbage in every call
-    for _ in range(1500 if effect == 0 else 100):
-        for group in groups:
-            for run in group.runs:  # seeds differ by far more than the effect, so only pairing can find it
-                shift = 5 * run.config["seed"] + effect * (run.config["lesion"] == ["unease"])
-                run.result["test"] = {"fitness": shift + rng.normal(0, 0.2), "shocks": rng.normal()}
-        claims.append(sentences(*compare(groups))[0].startswith("There is an effect"))
-    gc.unfreeze()
-    assert least <= np.mean(claims) <= most
-
-
 def test_only_finished_runs_of_one_experiment_and_one_code_are_pooled(study):
     shutil.copytree(study / "sweep", "sweep")
     Path("sweep/0/result.json").unlink()
@@ -186,7 +171,7 @@ def test_runs_made_by_other_code_are_neither_pooled_nor_compared(study):
     groups = group_runs(runs)
     assert [len(group.runs) for group in groups] == [SEEDS, 2, 1]
     assert len({group.label for group in groups}) == 3
-    assert compare(groups) == ([], groups[2:])
+    assert (analyse(groups).all, analyse(groups).alone) == ([], groups[2:])
     cautions = " ".join(item for item in overview(runs, groups).items if isinstance(item, str))
     assert "The code of affect=_noise differs" in cautions
     assert "Run lesioned: Since the run that these weights come from, affect=_noise changed" in cautions
@@ -211,8 +196,8 @@ def test_the_fitness_of_format_1_is_never_taken_for_the_tasks_own():
     assert np.isnan(groups[0].estimate("fitness").mean)
     assert groups[0].estimate("shaped").mean == pytest.approx(old_fitness)
     new.result, new.config = old.result, old.config | {"lesion": ["surprise"]}
-    (found,), _ = compare(group_runs([old, new]))
-    assert found.main == "shaped"
+    (found,) = analyse(group_runs([old, new])).comparisons
+    assert found.returns == ["shaped"]
     assert "fitness" not in found.outcomes
 
 

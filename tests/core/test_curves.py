@@ -5,7 +5,7 @@ import pytest
 
 import agentlab
 from agentlab.cli.main import main
-from agentlab.report import curves
+from agentlab.report import curves, lives
 from agentlab.runs.comparing.groups import group_runs
 from levers import LEVERS
 from levers import table as saved
@@ -31,15 +31,15 @@ def runs():
 
 @pytest.mark.parametrize(("agents", "unit"), [(1, "seeds"), (4, "agents")])
 def test_the_curve_over_a_life_is_over_seeds_or_over_a_cohorts_agents(runs, agents, unit):
-    lives = np.random.default_rng(0).normal(np.arange(20), size=(len(runs), agents, 20))
-    for run, own in zip(runs, lives, strict=True):
+    courses = np.random.default_rng(0).normal(np.arange(20), size=(len(runs), agents, 20))
+    for run, own in zip(runs, courses, strict=True):
         run.config |= {"lifetime": 20, "agents": agents}
         run.test_arrays |= {"life.shocks": own, "fitness": np.zeros((agents, 1))}
-    chart, table = curves.lives(group_runs(runs)).items
-    assert drawn(chart)["shocks"] == pytest.approx(lives.mean((0, 1)))
+    chart, table = lives.section(group_runs(runs)).items
+    assert drawn(chart)["shocks"] == pytest.approx(courses.mean((0, 1)))
     assert f"over {unit}" in table.note
     _, first, last, shocks = table.rows[-1]
-    assert (first, last, *shocks) == pytest.approx((19, 20, *agentlab.estimate(lives[..., 18:].mean(2))))
+    assert (first, last, *shocks) == pytest.approx((19, 20, *agentlab.estimate(courses[..., 18:].mean(2))))
 
 
 def test_evolved_settings_are_shown_over_generations_and_seeds(runs):

@@ -63,7 +63,7 @@ def test_latex_keeps_text_as_text():
 
 
 def test_differences_without_spread_never_give_a_p_of_zero():
-    same, constant = paired(estimate(np.zeros(5))), paired(estimate(np.full(5, 0.3)))
+    same, constant = paired(np.zeros(5)), paired(np.full(5, 0.3))
     assert constant.p == 2 / 2**5
     np.testing.assert_equal(corrected([same, constant]), [np.nan, constant.p])
 

@@ -56,8 +56,10 @@ def test_the_report_follows_traits_and_feelings_over_a_life(run, by):
         )
 
 
-def test_a_replay_shows_the_last_middle_and_first_trials_of_a_life(run):
+def test_a_replay_lists_each_life_from_its_first_trial_to_its_last(run):
     film, trials = shoot(run), record(run, "trial")
-    assert [scene.label.rpartition(", ")[2] for scene in film.scenes] == ["age 3"] * 2 + ["age 1"] * 2 + ["age 0"] * 2
+    assert [scene.label.partition(" ")[2] for scene in film.scenes] == [
+        f"{life}, trial {number} of 4" for life in (0, 1) for number in (1, 2, 4)
+    ]
     returns = [last.returns[0] for clip in film.clips for last in clip.last.values()]
-    assert returns == pytest.approx(trials.fitness[[3, 7, 1, 5, 0, 4]].tolist())
+    assert returns == pytest.approx(trials.fitness[[0, 1, 3, 4, 5, 7]].tolist())

@@ -27,7 +27,7 @@ def content(folder):
 
 
 def series(film, clip, title):
-    return clip["series"][[track["title"] for track in film["tracks"]].index(title)]
+    return clip["series"][[track["title"] for track in film["tracks"]].index(title)][0]
 
 
 def assert_is_the_test(film, side, run, first=0):

@@ -36,7 +36,7 @@ ALARM = np.maximum(np.arange(30) - ONSET + 1, 0) / 10
 
 
 def test_a_feeling_is_averaged_over_the_trials_that_are_still_running(run):
-    (curve,) = curves(items([run])["Feelings and traits over a trial"], "alarm").values()
+    curve = items([run])["Feelings and traits over a trial"].figure.axes[0].lines[0].get_ydata()
     risky = (run.test_arrays["shocks"][0, :64] > 0).mean()
     assert curve == pytest.approx(np.where(np.arange(30) < 20, risky * ALARM, 0))
 

@@ -1,5 +1,6 @@
 """The verbs that sum runs up."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from agentlab.cli.console import print_table, say
@@ -13,7 +14,7 @@ from agentlab.runs.launching.sweep import is_hydra
 from agentlab.runs.store.folder import find_runs
 from agentlab.support.tables import Table
 
-_MOST_PRINTED = 12
+_MOST_PRINTED, _LONGEST_PRINTED = 12, 60
 
 
 def reproduce(display: Display, study: str, overrides: list[str], quick: bool) -> None:
@@ -31,17 +32,19 @@ def reproduce(display: Display, study: str, overrides: list[str], quick: bool) -
     report(display, [folder])
 
 
-def report(display: Display, folders: list[Path], by: str | None = None) -> None:
+def report(display: Display, folders: list[Path], by: str | None = None, against: list[str] | None = None) -> None:
     """Figures and statistics for runs and sweeps, as report.html in the first folder."""
     from agentlab.report.assemble import write_report
     from agentlab.report.interventions import ANSWER
 
     with display.activity("Writing the report", None):
-        page, sections = write_report(folders, by)
+        page, sections = write_report(folders, by, against or ())
     # The answer opens the page, but closes the output, where the eye rests.
     for section in sorted(sections, key=lambda section: section.title == ANSWER):
         for table in (item for item in section.items if isinstance(item, Table)):
-            print_table(table)
+            is_long = len(table.rows) > _LONGEST_PRINTED
+            cut = f"These are the first {_MOST_PRINTED} of {len(table.rows):,} rows. The report has them all."
+            print_table(replace(table, rows=table.rows[:_MOST_PRINTED], note=cut) if is_long else table)
         for paragraph in (item for item in section.items if isinstance(item, str)):
             say(f"\n{paragraph}")
     say(f"\nReport: {page}")
@@ -63,7 +66,8 @@ def scan(display: Display, folder: Path, overrides: list[str]) -> None:
         rows = [[row[0], *row[1::3]] for row in table.rows[:_MOST_PRINTED]]
         note = "Lesioned less intact, mean [95% interval], for the lesions that change the return most."
         print_table(Table(section.title, [table.columns[0], *table.columns[1::3]], rows, note))
-        say(f"\n{section.items[0]}")
+        for paragraph in (item for item in section.items if isinstance(item, str)):
+            say(f"\n{paragraph}")
     say(f"\nThe figures, and the whole table: {page}")
 
 
@@ -75,6 +79,14 @@ VERBS = (
 ARGUMENTS: Arguments = {
     "folders": (["folders"], {"type": Path, "nargs": "+"}),
     "by": (["--by"], {"metavar": "NAME", "help": "split feelings, traits and units by this signal or measure"}),
+    "against": (
+        ["--against"],
+        {
+            "action": "append",
+            "metavar": "KEY=VALUE",
+            "help": "the baseline with which a swept key's values are compared",
+        },
+    ),
     "study": (["study"], {}),
     "quick": (["--quick"], {"action": "store_true", "help": "a reduced version, of a few minutes"}),
 }

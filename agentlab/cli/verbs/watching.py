@@ -32,6 +32,8 @@ def record(display: Display, folder: Path, channels: list[str] | None, trials: i
     has_lives = lifetime(run.lab.testing) > 1
     recordings = [Recording(run, by, names, trials, agents) for by in FILES if has_lives or by != "life"]
     all_agents, all_trials = tested(run)
+    if recordings[0].caveat:
+        say(recordings[0].caveat, "yellow")
     for recording in recordings:
         with display.activity("Recording", None):
             path = recording.write()

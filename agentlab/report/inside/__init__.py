@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel, Feeling, Trait, Unit
 from agentlab.report.content import Section
+from agentlab.report.drawing import sparse
 from agentlab.report.inside import course_charts, network
 from agentlab.report.inside.courses import Courses, follow
 from agentlab.report.inside.sample import Sample, choose
@@ -35,17 +36,22 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
     if split and not split.labels:
         return [Section(_TITLE, [f"'{by}' does not apply in any of these trials: it is always NaN."])]
     section = Section(_TITLE, [_scope(chosen, len(kept) + unseen, split), *problems])
+    section.items += filter(None, dict.fromkeys(group.runs[0].replay_caveat for group, _ in chosen))
     conditions = [(group.label, _follow_seeds(samples, split)) for group, samples in chosen]
-    for view in course_charts.views(conditions):
+    if not (views := course_charts.views(conditions)):
+        section.items = []
+    for view in views:
         section.items += course_charts.line_chart(conditions, view, split)
         section.items += course_charts.heat_maps(conditions, view, split) if split else []
     return [section, *(_networks([group for group, _ in chosen], split, len(groups) > 1) if split else [])]
 
 
 def _select(groups: Sequence[Group], by: str | None, most: int) -> tuple[list[Group], list[str], int]:
-    """The first groups that have something to show, why others cannot be run again, and how many were not opened."""
+    """A few groups that have something to show, why others cannot be run again, and how many were not opened."""
     kept, opened, problems, unseen = list[Group](), list[Lab](), list[str](), len(groups)
-    for group in groups if by else groups[:_MOST_OPENED]:
+    spread = sparse(groups, most)  # so that a sweep is seen from one end to the other
+    others = [group for group in groups if not any(group is each for each in spread)]
+    for group in [*spread, *others][: None if by else _MOST_OPENED]:
         if len(kept) == most:
             break
         unseen -= 1
@@ -80,7 +86,7 @@ def _scope(chosen: Sequence[tuple[Group, list[Sample]]], conditions: int, split:
     unit = "lives" if lifetime(chosen[0][1][0].lab) > 1 else "trials"
     text = f"The figures follow {'up to ' * (len(sizes) > 1)}{sizes[-1]} test {unit} of each run."
     if len(chosen) < conditions:
-        text += f" They show the first {len(chosen)} of {conditions} conditions."
+        text += f" Running them again takes time, so they show {len(chosen)} of the {conditions} conditions."
     if seeds := next((len(samples) for group, samples in chosen if len(samples) < len(group.runs)), 0):
         text += f" They show only the first {f'{seeds} seeds' if seeds > 1 else 'seed'} of a condition."
     if len(chosen) < conditions or seeds:

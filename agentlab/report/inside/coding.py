@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agentlab.report.inside.activity import Activity
+from agentlab.report.inside.ranks import rank_sum_test
 from agentlab.report.inside.split import NO_CLASS
 from agentlab.support.arrays import Array
 
@@ -77,12 +78,13 @@ def selectivity(activity: Activity, rng: np.random.Generator) -> Selectivity:
 
     Measured on the same trials, the best of many steps would make pure noise look selective.
     """
-    from scipy.stats import mannwhitneyu, rankdata
+    from scipy.stats import rankdata
     from statsmodels.stats.multitest import multipletests
 
     count = len(activity.units)
     chooses = rng.permutation(activity.classes.shape[1]) % 2 == 0
     best, found = np.full(count, -np.inf), np.full((5, count), np.nan)
+    measured: dict[int, tuple[Array, Array]] = {}
     for time, kinds, trials in _comparable(activity):
         values, classes, first = activity.values[time, trials], activity.classes[time, trials], chooses[trials]
         ranks = rankdata(values[first], axis=0)
@@ -96,11 +98,11 @@ def selectivity(activity: Activity, rng: np.random.Generator) -> Selectivity:
             if not (better := evidence > best).any():
                 continue
             own, others, best = own[:, better], others[:, better], np.fmax(best, evidence)
-            with np.errstate(invalid="ignore"):  # a unit that never varies has no p-value
-                test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
             found[:2, better] = [[kind], [activity.steps[time]]]
-            strength = 2 * test.statistic / (len(own) * len(others)) - 1
-            found[2:, better] = strength, own.mean(0, np.float64) - others.mean(0, np.float64), test.pvalue
+            found[3, better] = own.mean(0, np.float64) - others.mean(0, np.float64)
+            measured |= dict(zip(np.flatnonzero(better), zip(own.T, others.T, strict=True), strict=True))
+    for unit, sides in measured.items():
+        found[[2, 4], unit] = rank_sum_test(*sides)
     found[4] = multipletests(np.nan_to_num(found[4], nan=1.0), method="holm")[1]
     return Selectivity(*found)
 

@@ -7,13 +7,16 @@ import numpy as np
 
 from agentlab.model.channels import Channel, Unit
 from agentlab.report.content import Chart
-from agentlab.report.drawing import line_style, panels, shared_legend, wrap
+from agentlab.report.drawing import line_style, mark_phases, panels, shared_legend, wrap
 from agentlab.report.inside.courses import Course, Courses
 from agentlab.report.inside.split import Split
+from agentlab.runs.comparing.samples import phases_of
+from agentlab.runs.exporting.stepping import first_age
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import FEWEST
 
 _MOST_LINES, _WIDEST_AS_LINES, _MOST_MAPS = 9, 4, 3
+_LIFE = "trial of the life"
 Conditions = Sequence[tuple[str, Sequence[Courses]]]  # a label, and a Courses for each seed
 
 
@@ -32,16 +35,26 @@ def is_drawn_as_lines(channel: Channel) -> bool:
 
 
 def views(conditions: Conditions) -> list[View]:
-    """A trial; or, where there are lives, the whole life and its first and last trials."""
+    """A trial; or, where there are lives, the whole life and its first and last trials. One step is no course."""
     ended = "A trial is left out once it has ended."
-    if not any(seeds[0].life for _, seeds in conditions):
-        return [View("over a trial", "step", lambda seen: seen.trials.get(0), ended)]
     summed = "A trait is taken at the end of each trial; all else is the mean over the trial's steps."
-    return [
-        View("over a life", "age, in trials", lambda seen: seen.life, summed),
-        View("in the first trial of a life", "step", lambda seen: seen.trials.get(0), ended),
-        View("in the last trial of a life", "step", lambda seen: seen.trials.get(max(seen.trials, default=0)), ended),
-    ]
+    found = [View("over a trial", "step", lambda seen: seen.trials.get(0), ended)]
+    if any(seeds[0].life for _, seeds in conditions):
+        found = [
+            View("over a life", _LIFE, lambda seen: seen.life, summed),
+            View("in the first trial of a life", "step", lambda seen: seen.trials.get(0), ended),
+            View(
+                "in the last trial of a life", "step", lambda seen: seen.trials.get(max(seen.trials, default=0)), ended
+            ),
+        ]
+    return [view for view in found if any(view.course(seeds[0]) for _, seeds in conditions)]
+
+
+def _mark_phases(axis: Any, conditions: Conditions) -> None:
+    """Only if the conditions agree on where they are."""
+    runs = [seeds[0].sample.run for _, seeds in conditions]
+    if all((phases_of(run), first_age(run)) == (phases_of(runs[0]), first_age(runs[0])) for run in runs):
+        mark_phases(axis, phases_of(runs[0]), first_age(runs[0]) + 1)
 
 
 def _means(course: Course) -> Array:
@@ -98,13 +111,15 @@ def line_chart(conditions: Conditions, view: View, split: Split | None) -> list[
             axis.set(xlabel=view.axis, ylabel=wrap(label, 24), title=wrap(condition, 32) if rows > 1 else "")
             axis.locator_params("x", integer=True)
             for kind, name in enumerate(split.labels if split else [condition]):
-                _plot(axis, seeds, view, label, kind, label=name, **line_style(kind if split else row))
+                style = line_style(kind if split else row) | {"label": name * bool(split or len(conditions) > 1)}
+                _plot(axis, seeds, view, label, kind, **style)
+            if view.axis == _LIFE and (split or not row):
+                _mark_phases(axis, [(condition, seeds)] if split else conditions)
     for column in range(len(shown) if rows > 1 else 0):
         for axis in axes[column :: len(shown)][1:]:
             axis.sharey(axes[column])
         axes[column].autoscale(axis="y")
-    if split or len(conditions) > 1:
-        shared_legend(figure)
+    shared_legend(figure)
     notes = [split.explanation if split else "", view.note]
     if any(len(seeds) > 1 for _, seeds in conditions):
         notes.append("Thin lines are seeds, and thick lines their mean.")

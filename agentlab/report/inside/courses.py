@@ -9,7 +9,7 @@ from agentlab.engine.batch import Batch
 from agentlab.model.channels import Channel, Trait
 from agentlab.report.inside.sample import Sample
 from agentlab.report.inside.split import NO_CLASS, Split, Timing, steps_with_values
-from agentlab.runs.exporting.stepping import Step, Thinned, ages, lifetime, read, steps
+from agentlab.runs.exporting.stepping import Step, Thinned, ages, first_age, has_one_step, lifetime, read, steps
 from agentlab.support.arrays import Array
 
 _MOST_POINTS = 256
@@ -18,7 +18,7 @@ Moments = tuple[Array, Array, Array]  # count (class,), mean and standard error 
 
 @dataclass
 class Course:
-    """Means over trials at each of `times`, which are steps or ages. A class with no trial there has NaN."""
+    """Means over trials at each of `times`, steps or trials of a life. A class with no trial there has NaN."""
 
     times: Array
     labels: list[str]
@@ -38,7 +38,7 @@ class Courses:
 
     sample: Sample
     watched: Sequence[Channel]
-    trials: dict[int, Course]  # by age: the first trial of a life, and the last
+    trials: dict[int, Course]  # by age: the first trial of a life and the last, unless each is one step
     life: Course | None
 
 
@@ -98,9 +98,9 @@ def follow(sample: Sample, watched: Sequence[Channel], split: Split | None) -> C
     def classes(step: Step, values: Array) -> Array:
         return np.where(step.running, split.classify(values) if split else 0, NO_CLASS)
 
-    trials, life = {}, {}
+    trials, life, one_step, first = {}, {}, has_one_step(sample.run), first_age(sample.run) + 1
     for age in ages(sample.lab, batch):
-        course = Thinned[Moments](_MOST_POINTS) if age in (0, last) else None
+        course = Thinned[Moments](_MOST_POINTS) if age in (0, last) and not one_step else None
         summed = last > 0 and (age % age_stride == 0 or age == last)
         summary = _TrialSummary(sample.size, class_count, watched) if summed else None
         for step, by in walk(age):
@@ -112,5 +112,5 @@ def follow(sample: Sample, watched: Sequence[Channel], split: Split | None) -> C
         if course:
             trials[age] = Course.of(course.samples, labels)
         if summary:
-            life[age] = summary.moments()
+            life[first + age] = summary.moments()
     return Courses(sample, watched, trials, Course.of(life, labels) if life else None)

@@ -5,12 +5,14 @@ import itertools
 import numpy as np
 
 from agentlab.report.content import Chart, Section
-from agentlab.report.drawing import COLOURS, line_style, panels, shared_legend, wrap
+from agentlab.report.drawing import COLOURS, label_points, line_style, panels, shared_legend, wrap
 from agentlab.report.inside import coding
 from agentlab.report.inside.activity import Activity, sample_activity
 from agentlab.report.inside.course_charts import draw_map
 from agentlab.report.inside.split import Split
 from agentlab.report.scan import fitness_effects, read_scan
+from agentlab.report.scan_sections import needed_units
+from agentlab.runs.comparing.labels import some
 from agentlab.runs.store.folder import Run
 from agentlab.support.digits import PValue
 from agentlab.support.intervals import Estimate
@@ -34,19 +36,34 @@ def section(run: Run, split: Split, condition: str) -> Section:
         )
     selective, decoded = coding.selectivity(activity, rng), coding.decode(activity, rng)
     effects = _lesion_effects(run, activity.units)
-    items: list[Chart | Table | str] = [
-        _in_words(run, activity, split, selective, decoded),
-        _decoding_chart(activity, split, decoded),
-        _decoding_table(activity, decoded),
-        _selectivity_chart(activity, split),
-        _selectivity_table(activity, split, selective, effects),
-        *_trajectories(activity, split),
+    items: list[Chart | Table | str] = [_in_words(run, activity, split, selective, decoded)]
+    if effects:
+        items.append(_selective_and_needed(run, activity, selective))
+    tables = _decoding_table(activity, decoded), _selectivity_table(activity, split, selective, effects)
+    if len(activity.steps) > 1:
+        items += [_decoding_chart(activity, split, decoded), tables[0], _selectivity_chart(activity, split), tables[1]]
+        items += _trajectories(activity, split)
+    else:
+        items += tables
+    items.append(
         _coding_and_need(activity, split, selective, effects)
         if effects
         else "A unit can code a thing without being needed for it. To compare the two, run `agentlab scan` on this "
-        "run, and report again.",
-    ]
+        "run, and report again."
+    )
     return Section(title, items)
+
+
+def _selective_and_needed(run: Run, activity: Activity, units: coding.Selectivity) -> str:
+    needed = set(needed_units(run))
+    both = [
+        unit
+        for index in np.argsort(-units.strength)
+        if units.p[index] <= _ALPHA and {(unit := activity.units[index]), unit.removesuffix(".0")} & needed
+    ]
+    if not both:
+        return "No unit was shown to be both selective and needed for the fitness."
+    return f"Both selective and needed for the fitness, from the most selective: {some(both, _MOST_NAMED)}."
 
 
 def _lesion_effects(run: Run, units: list[str]) -> list[Estimate]:
@@ -65,8 +82,8 @@ def _in_words(run: Run, activity: Activity, split: Split, units: coding.Selectiv
     if clear.size:
         best = clear[decoded.accuracy[clear].argmax()]
         verdict = (
-            f"can first be decoded from the units at step {activity.steps[clear[0]]}. Accuracy is highest at step "
-            f"{activity.steps[best]}: {decoded.accuracy[best]:.2f}, "
+            f"can first be decoded from the units at {activity.time} {activity.steps[clear[0]]}. Accuracy is "
+            f"highest at {activity.time} {activity.steps[best]}: {decoded.accuracy[best]:.2f}, "
             f"against {decoded.shuffled[best].mean():.2f} by chance"
         )
     else:
@@ -85,10 +102,10 @@ def _decoding_chart(activity: Activity, split: Split, decoded: coding.Decoding) 
     axis.plot(activity.steps, decoded.accuracy, "o-", ms=3.5, mfc="white", color=COLOURS[6], lw=1, label="decoder")
     clear = decoded.p <= _ALPHA
     axis.plot(activity.steps[clear], decoded.accuracy[clear], "o", ms=3.5, color=COLOURS[6], label="better than chance")
-    axis.set(xlabel="step", ylabel="balanced accuracy", ylim=(0, 1.03))
+    axis.set(xlabel=activity.time, ylabel="balanced accuracy", ylim=(0, 1.03))
     for kind, label in enumerate(split.labels):
         counts.plot(activity.steps, (activity.classes == kind).sum(1), label=label, **line_style(kind))
-    counts.set(xlabel="step", ylabel="trials still running", ylim=(0, None))
+    counts.set(xlabel=activity.time, ylabel="trials still running", ylim=(0, None))
     axis.locator_params("x", integer=True, nbins=5)
     shared_legend(figure)
     note = (
@@ -106,8 +123,10 @@ def _decoding_table(activity: Activity, decoded: coding.Decoding) -> Table:
         for step, accuracy, shuffled, p, trials in zip(activity.steps, *decoded, strict=True)
         if trials
     ]
-    columns = ["step", "trials", "accuracy", "shuffled mean", "shuffled 97.5%", "corrected p"]
-    return Table("Decoding by step", columns, rows, f"With {coding.SHUFFLES} shuffles, no p is below 0.005.")
+    columns = [activity.time, "trials", "accuracy", "shuffled mean", "shuffled 97.5%", "corrected p"]
+    return Table(
+        f"Decoding by {activity.time}", columns, rows, f"With {coding.SHUFFLES} shuffles, no p is below 0.005."
+    )
 
 
 def _selectivity_chart(activity: Activity, split: Split) -> Chart:
@@ -117,7 +136,7 @@ def _selectivity_chart(activity: Activity, split: Split) -> Chart:
     figure, axes = panels(len(kinds), 3, (3.3, 2.8))
     for axis, kind in zip(axes, kinds, strict=True):
         image = draw_map(axis, activity.steps, preferences[:, kind], cmap="RdBu_r", vmin=-1, vmax=1)
-        axis.set(title=wrap(f"red: more active where {split.labels[kind]}"), xlabel="step", ylabel="unit")
+        axis.set(title=wrap(f"red: more active where {split.labels[kind]}"), xlabel=activity.time, ylabel="unit")
         axis.set_facecolor("darkgrey")
     figure.colorbar(image, ax=axes, label="selectivity")
     note = (
@@ -141,10 +160,18 @@ def _selectivity_table(activity: Activity, split: Split, units: coding.Selectivi
         for unit in np.argsort(-units.strength, kind="stable")
         if not np.isnan(units.strength[unit])
     ]
-    columns = ["unit", "more active where", "best step", "selectivity", "difference in activity", "corrected p"]
+    columns = [
+        "unit",
+        "more active where",
+        f"best {activity.time}",
+        "selectivity",
+        "difference in activity",
+        "corrected p",
+    ]
     note = (
         "Half of the trials choose each unit's best step, and the other half measure it there, so a unit that codes "
-        "nothing scores about 0. The p is Mann and Whitney's, with Holm's correction for the number of units."
+        "nothing scores about 0. The p is from a rank-sum test that allows for ties and rare classes, with Holm's "
+        "correction for the number of units."
     )
     return Table("Selectivity of each unit", columns + ["fitness change when silenced"] * bool(effects), rows, note)
 
@@ -166,7 +193,7 @@ def _trajectories(activity: Activity, split: Split) -> list[Chart]:
         for axis, name, curve, reach in zip(axes[len(planes) :], names, mean.T, half.T, strict=True):
             axis.plot(activity.steps, curve, marker=".", ms=3, linewidth=1.2, label=label, **style)
             axis.fill_between(activity.steps, curve - reach, curve + reach, color=style["color"], alpha=0.18, lw=0)
-            axis.set(xlabel="step", ylabel=name)
+            axis.set(xlabel=activity.time, ylabel=name)
             axis.locator_params("x", integer=True)
         for axis, plane in zip(axes, planes, strict=False):
             path = mean[~np.isnan(mean[:, 0])][:, plane]
@@ -190,17 +217,22 @@ def _coding_and_need(activity: Activity, split: Split, units: coding.Selectivity
     clear = units.p <= _ALPHA
     for chosen, face, label in ((clear, COLOURS[0], "selective"), (~clear, "white", "not shown to be selective")):
         axis.plot(units.strength[chosen], mean[chosen], "o", ms=5, color=COLOURS[0], mfc=face, label=label)
-    extremes = (np.argsort(-np.abs(values))[: _MOST_NAMED // 4] for values in (mean, units.strength))
-    one_layer = len({name.partition(".")[0] for name in activity.units}) == 1
-    for unit in range(len(mean)) if len(mean) <= _MOST_NAMED else np.union1d(*extremes):
-        name = activity.units[unit].rpartition(".")[2] if one_layer else activity.units[unit]
-        axis.annotate(name, (units.strength[unit], mean[unit]), (4, 2), textcoords="offset points", size=7)
     axis.set(xlabel=wrap(f"selectivity for {split.by}"), ylabel="fitness change when silenced")
     axis.set_xlim(min(axis.get_xlim()[0], -0.1), 1.05)
     shared_legend(figure)
+    one_layer = len({name.partition(".")[0] for name in activity.units}) == 1
+    prominence = np.nan_to_num(np.abs(mean) / (np.nanmax(np.abs(mean)) or 1) + np.abs(units.strength))
+    labels = {
+        activity.units[unit].rpartition(".")[2] if one_layer else activity.units[unit]: (
+            units.strength[unit],
+            mean[unit],
+        )
+        for unit in np.argsort(-prominence)[:_MOST_NAMED]
+    }
+    label_points(axis, labels)
     note = (
-        "A numbered dot for each unit, with its 95% interval from the lesion scan. A unit on the right and near the "
-        f"line codes {split.by} without being needed; one on the left and far from it is needed for "
-        "something else."
+        "A dot for each unit, numbered where there is room, with its 95% interval from the lesion scan. A unit on the "
+        f"right and near the line codes {split.by} without being needed; one on the left and far from it is "
+        "needed for something else."
     )
     return Chart("Selectivity beside the lesion scan", figure, note)

@@ -29,9 +29,8 @@ def _names(lab: Lab) -> dict[str, int]:
 
 def offers(lab: Lab, by: str) -> bool:
     """Whether `by` names one number of this experiment."""
-    name, _, element = by.rpartition(".")
-    channel = lab.recordable.get(name)
-    return _names(lab).get(by) == 1 or (channel is not None and element.isdecimal() and by in channel.labels)
+    channel = lab.recordable.get(by.rpartition(".")[0])
+    return _names(lab).get(by) == 1 or (channel is not None and by in channel.labels)
 
 
 def refusal(lab: Lab, by: str) -> UserError:
@@ -39,7 +38,8 @@ def refusal(lab: Lab, by: str) -> UserError:
     sizes = _names(lab)
     name = by if by in sizes else by.rpartition(".")[0]
     if sizes.get(name, 1) > 1:
-        return UserError(f"--by {by}: name one of the numbers in '{name}', from {name}.0 to {name}.{sizes[name] - 1}.")
+        labels = lab.recordable[name].labels
+        return UserError(f"--by {by}: name one of the numbers in '{name}', from {labels[0]} to {labels[-1]}.")
     return UserError(f"--by {by}: this task has no such signal or measure. {choices(by, sizes)}")
 
 

@@ -26,13 +26,14 @@ def write_replay(run: Run, agent: int = 0, trial: int = 0, age: int | None = Non
     """
     run = run.finished or run
     film, page, gif = shoot(run, agent, trial, age, steps), run.folder / "replay.html", run.folder / "replay.gif"
-    caveats = []
+    caveats = [run.replay_caveat] * bool(run.replay_caveat)
     if run.finished is None:
         caveats.append("This run has not finished. The replay shows the best agent at its last checkpoint.")
     if problem := staleness(run):
         caveats.append(f"The replay shows the experiment as it is now: {problem}")
     if film.cut_at:
-        caveats.append(f"Only the first {film.cut_at:,} steps of each trial are shown. Add --steps N to see more.")
+        what = "steps of each trial" if film.timeline.unit == "step" else "trials of each life"
+        caveats.append(f"Only the first {film.cut_at:,} {what} are shown. Add --steps N to see more.")
     if film.drawn:
         write_gif(film, gif)
     folder = run.folder.resolve()

@@ -1,6 +1,7 @@
 """Runs trials and keeps evenly spaced moments of them: the picture, and the numbers to show beside it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.canvas import Canvas
 from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
+from agentlab.model.parts import Environment
 from agentlab.report.replay.artists import Artist
-from agentlab.runs.exporting.stepping import Thinned, channels, read, steps
+from agentlab.runs.exporting.stepping import Step, Thinned, ages, channels, read, steps
 from agentlab.support.arrays import Array
 
 _MOST_ROWS, _MOST_LINES, _MOST_PLOTS = 512, 6, 3
@@ -22,6 +24,8 @@ class Track(NamedTuple):
     title: str
     names: list[str]
     labels: list[str]
+    bounds: Sequence[tuple[float, float]] = ()  # as declared, for each row of feelings
+    is_ahead: bool = False  # whether a moment shows the next step's values, which are those of its picture
 
     @property
     def as_lines(self) -> bool:
@@ -38,17 +42,24 @@ class Moment(NamedTuple):
 
 
 class Clip:
-    """One trial. Whatever the spacing of its moments, the last one is kept."""
+    """One trial, or one life of one-step trials. Whatever the spacing of its moments, the last one is kept."""
 
     def __init__(self, most: int, stride: int) -> None:
         self.spaced = Thinned[Moment](most, stride)
         self.last: dict[int, Moment] = {}
+        self.extremes: dict[int, Array] = {}  # up to each moment that was ever kept, as (least or greatest, row)
         self.ended = False
 
     @property
     def moments(self) -> dict[int, Moment]:
         """By step."""
         return self.spaced.samples | self.last
+
+    def ranges(self) -> tuple[Array, Array]:
+        """The least and the greatest values since the moment before, as (moment, row). No brief event is lost."""
+        starts = np.searchsorted(list(self.extremes), [-1, *self.moments][:-1], "right")
+        extremes = np.array(list(self.extremes.values()))
+        return np.fmin.reduceat(extremes[:, 0], starts), np.fmax.reduceat(extremes[:, 1], starts)
 
 
 def _share_plots(narrow: list[Channel]) -> list[list[Channel]]:
@@ -61,47 +72,94 @@ def _share_plots(narrow: list[Channel]) -> list[list[Channel]]:
     return plots if len(plots) <= _MOST_PLOTS else [narrow]
 
 
-def tracks(lab: Lab, controlled: bool) -> list[Track]:
+def tracks(lab: Lab, controlled: bool, one_step: bool) -> list[Track]:
     """What the page plots. Under a control, what reaches the controller may not be what is felt."""
     found = []
+    # A world that does not change between two steps is sensed next as the picture shows it.
+    senses_picture = type(lab.environment).present is Environment.present and not one_step
     kinds = {"Feelings": Feeling, "Senses": Sense, "Traits": Trait, "Units": Unit, "Motors": Motor, "Measures": Measure}
     for title, kind in kinds.items():
-        own = channels(lab, kind)
-        for together in _share_plots([channel for channel in own if channel.rows <= _MOST_LINES]):
-            found.append(Track(title, [each.name for each in together], [x for each in together for x in each.labels]))
-        found += [Track(f"{title}: {each.name}", [each.name], each.labels) for each in own if each.rows > _MOST_LINES]
+        own, is_ahead = channels(lab, kind), kind is Sense and senses_picture
+        title += ", as the agent acted" * (kind is Sense and not is_ahead)
+        plots = [(title, each) for each in _share_plots([channel for channel in own if channel.rows <= _MOST_LINES])]
+        plots += [(f"{title}: {each.name}", [each]) for each in own if each.rows > _MOST_LINES]
+        for name, together in plots:
+            labels = [label for each in together for label in each.labels]
+            bounds = [(each.low, each.high) for each in together for _ in each.labels if kind is Feeling]
+            name += f" (the first {_MOST_ROWS})" * (len(labels) > _MOST_ROWS)
+            found.append(Track(name, [each.name for each in together], labels[:_MOST_ROWS], bounds, is_ahead))
         if kind is Feeling and controlled and lab.wiring.felt:
             found.append(Track("Feelings, as the controller got them", ["tick.felt"], list(lab.wiring.felt)))
-    return [
-        Track(f"{title} (the first {_MOST_ROWS})", names, labels[:_MOST_ROWS])
-        if len(labels) > _MOST_ROWS
-        else Track(title, names, labels)
-        for title, names, labels in found
-    ]
+    return found
 
 
-def film(batch: Batch, clips: dict[int, Clip], artist: Artist, plotted: Sequence[Track], most_steps: int) -> None:
-    """Fill the clips, which are keyed by trial, with the batch's first `most_steps` steps."""
-    returns, unfinished = np.zeros((2, len(batch["running"]))), dict(clips)
-    stride = min(clip.spaced.stride for clip in clips.values())
-    for step in steps(batch):
+def span(values: Array, bounds: Sequence[tuple[float, float]] = ()) -> tuple[float, float]:
+    """The ends of a scale that holds the values, and those of the declared `bounds` that are finite."""
+    finite = np.append(values[np.isfinite(values)], [end for pair in bounds for end in pair if math.isfinite(end)])
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+
+
+def through_a_life(lab: Lab, batch: Batch) -> Iterator[Step]:
+    """A life of one-step trials, as if it were one trial whose steps they are."""
+    for age in ages(lab, batch):
+        step = next(steps(batch))
+        yield step._replace(number=age, ending=step.ending if age + 1 == lab.lifetime else step.ending[:0])
+
+
+class _Seen(NamedTuple):
+    step: Step
+    values: Array  # (trial, row)
+    returns: Array
+    canvases: dict[int, Canvas]  # of the trials that may keep this moment
+
+
+def _watch(
+    batch: Batch, walk: Iterator[Step], clips: dict[int, Clip], artist: Artist, plotted: Sequence[Track], most: int
+) -> Iterator[_Seen]:
+    """Each step, once the step after it has given the tracks that are ahead their values."""
+    is_ahead = np.repeat([track.is_ahead for track in plotted], [len(track.labels) for track in plotted])
+    returns, before = np.zeros((2, len(batch["running"]))), None
+    for step in walk:
+        values = np.concatenate([read(batch, each.names)[:, : len(each.labels)] for each in plotted], 1, dtype=float)
+        if before:
+            before.values[:, is_ahead] = np.where(step.running[:, None], values[:, is_ahead], np.nan)
+            yield before
         # A trial's last moment is taken as it ends, so what is added after that is never seen.
-        returns[0] += batch["tick.task_reward"]
-        returns[1] += batch["reward"]
-        is_last = step.number + 1 == most_steps
-        if step.number % stride and not step.ending.size and not is_last:
-            continue
-        values = [read(batch, each.names)[:, : len(each.labels)] for each in plotted]
-        for trial, clip in list(unfinished.items()):
-            clip.ended = trial in step.ending
-            if clip.ended or is_last or clip.spaced.wants(step.number):
-                own = np.concatenate([each[trial] for each in values])
-                moment = Moment(artist(batch, trial, step.number), own, returns[:, trial].copy())
-                if clip.ended or is_last:
-                    clip.last[step.number] = moment
-                    del unfinished[trial]
-                else:
-                    clip.spaced.add(step.number, moment)
-        if not unfinished:
+        returns = returns + np.array([batch["tick.task_reward"], batch["reward"]])
+        due = step.ending.tolist() if step.number + 1 < most else list(clips)
+        drawn = [
+            trial
+            for trial, clip in clips.items()
+            if step.running[trial] and (trial in due or clip.spaced.wants(step.number))
+        ]
+        before = _Seen(step, values, returns, {trial: artist(batch, trial, step.number) for trial in drawn})
+        if step.number + 1 == most:
+            break
+    if before:
+        before.values[:, is_ahead] = np.nan
+        yield before
+
+
+def film(
+    batch: Batch,
+    walk: Iterator[Step],
+    clips: dict[int, Clip],
+    artist: Artist,
+    plotted: Sequence[Track],
+    most_steps: int,
+) -> None:
+    """Fill the clips, which are keyed by trial, with the first `most_steps` steps of a `walk` through the batch."""
+    least = greatest = None
+    for step, values, returns, canvases in _watch(batch, walk, clips, artist, plotted, most_steps):
+        least = np.fmin(values if least is None else least, values)
+        greatest = np.fmax(values if greatest is None else greatest, values)
+        for trial, canvas in canvases.items():
+            clip, moment = clips[trial], Moment(canvas, values[trial].copy(), returns[:, trial])
+            clip.ended, clip.extremes[step.number] = trial in step.ending, np.array([least[trial], greatest[trial]])
+            least[trial] = greatest[trial] = np.nan
+            if clip.ended or step.number + 1 == most_steps:
+                clip.last[step.number] = moment
+            elif clip.spaced.wants(step.number):
+                clip.spaced.add(step.number, moment)
+        if all(clip.last for clip in clips.values()):
             return
-        stride = min(clip.spaced.stride for clip in unfinished.values())

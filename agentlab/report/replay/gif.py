@@ -13,9 +13,10 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from agentlab.model.canvas import Shape
 from agentlab.report.drawing import COLOURS
-from agentlab.report.replay.filming import Clip
+from agentlab.report.replay.filming import Clip, span
 from agentlab.report.replay.pictures import Frame
 from agentlab.report.replay.plan import Film
+from agentlab.support.arrays import Array
 from agentlab.support.files import replacing
 
 _MOST_FRAMES, _FRAME_MS, _SHORTEST_MS, _LAST_FRAME_MS = 80, 100, 3000, 2000
@@ -65,9 +66,9 @@ def _frames(film: Film) -> Iterator[Image.Image]:
         shown = [(scene.label, scene.clips[0]) for scene in film.scenes[:2]]
     frame = Frame(moment.canvas for _, clip in shown for moment in clip.moments.values())
     pictures = [frame.pictures([moment.canvas for moment in clip.moments.values()]) for _, clip in shown]
-    gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].title.startswith("Feelings") else []
-    felt = np.nan_to_num([each.values[: len(gauges)] for _, clip in shown for each in clip.moments.values()], posinf=0)
-    low, high = felt.min(0, initial=0), felt.max(0, initial=0)
+    gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].bounds else []
+    felt = np.array([each.values for _, clip in shown for each in clip.moments.values()])
+    scales = [_scale(felt[:, row], film.tracks[0].bounds[row]) for row in range(len(gauges))]
 
     width, below = max(frame.size[0], _NARROWEST), _MARGIN + _LINE + frame.size[1]
     size = len(shown) * (width + _MARGIN) + _MARGIN, below + _LINE * (1 + len(gauges)) + _MARGIN
@@ -80,7 +81,7 @@ def _frames(film: Film) -> Iterator[Image.Image]:
             _paint(world, own[index])
             image.paste(world, (_SCALE * left, _SCALE * (_MARGIN + _LINE)))
             over = ", ended" * (clip.ended and index == len(steps) - 1)
-            status = f"step {steps[index]}{over}    return {moment.returns[0]:.4g}"
+            status = f"{film.timeline.words(steps[index])}{over}    return {moment.returns[0]:.4g}"
             shapes = [
                 Shape("rectangle", (left, _MARGIN + _LINE, *frame.size), "#cccccc", False),
                 Shape("label", (left, _MARGIN + 8), "black", label[: width // 7]),
@@ -88,7 +89,7 @@ def _frames(film: Film) -> Iterator[Image.Image]:
             ]
             for row, name in enumerate(gauges):
                 top, start, length = below + _LINE * (row + 1), left + 0.45 * width, 0.55 * width
-                share = np.nan_to_num((moment.values[row] - low[row]) / (high[row] - low[row] or 1)).clip(0, 1)
+                share = np.nan_to_num((moment.values[row] - scales[row][0]) / (np.ptp(scales[row]) or 1)).clip(0, 1)
                 shapes += [
                     Shape("label", (left, top + 10), "black", f"{name[: width // 26]} {moment.values[row]:.2f}"),
                     Shape("rectangle", (start, top + 4, length, 12), "#e8e8e8", True),
@@ -96,6 +97,11 @@ def _frames(film: Film) -> Iterator[Image.Image]:
                 ]
             _paint(image, shapes)
         yield image.reduce(_SCALE)
+
+
+def _scale(values: Array, bounds: tuple[float, float]) -> tuple[float, float]:
+    """A feeling's bar spans its declared bounds. Without them, it spans 0 and all that was felt."""
+    return span(values if np.isfinite(bounds).all() else np.append(values, 0), [bounds])
 
 
 def _paint(image: Image.Image, shapes: Sequence[Shape]) -> None:

@@ -1,7 +1,6 @@
 """Decides what a replay shows, and films it: which trials, beside which intact agent, and how finely."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,13 +8,22 @@ from agentlab.discovery.registry import registry
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.report.replay.artists import Artist, Painting, drawing, find_painter
-from agentlab.report.replay.filming import Clip, Track, film, tracks
+from agentlab.report.replay.filming import Clip, Track, film, through_a_life, tracks
 from agentlab.report.replay.pictures import weight
-from agentlab.runs.exporting.stepping import lifetime, step_seconds, steps, tested, usual_length
+from agentlab.runs.comparing.samples import Phases, phases_of
+from agentlab.runs.exporting.stepping import (
+    first_age,
+    has_one_step,
+    lifetime,
+    step_seconds,
+    steps,
+    tested,
+    usual_length,
+)
 from agentlab.runs.store.folder import Run
 from agentlab.support.errors import UserError
 
-_TRIALS, _CANDIDATES, _SECONDS = 6, 16, 2.0
+_TRIALS, _CANDIDATES, _SECONDS = 6, 16, 1.5
 _MOST_MOMENTS, _FEWEST_MOMENTS, _MOST_WEIGHT, _MOST_VALUES = 500, 80, 60_000, 2_500_000
 
 
@@ -32,6 +40,20 @@ class Scene(NamedTuple):
             clip.spaced.widen(stride)
 
 
+class Timeline(NamedTuple):
+    """What the moments count: the steps of a trial or, from `first` on, the trials of a life."""
+
+    unit: str = "step"
+    first: int = 0
+    phases: Phases = {}
+    opening: int = 0  # the moment to begin at
+
+    def words(self, moment: int) -> str:
+        """Such as "trial 21, extinction"."""
+        within = [name for name, own in self.phases.items() if own.start <= moment < own.stop]
+        return ", ".join([f"{self.unit} {self.first + moment}", *within])
+
+
 @dataclass
 class Film:
     """All that a replay shows."""
@@ -40,6 +62,7 @@ class Film:
     tracks: list[Track]
     scenes: list[Scene]
     painting: Painting | None  # the run's, where a `Painter` makes the pictures
+    timeline: Timeline
 
     @property
     def clips(self) -> list[Clip]:
@@ -105,43 +128,61 @@ class _Choice(NamedTuple):
         champions = self.run.champions[self.agent : self.agent + agents]
         return lab.batch(champions, trials, age=age, first=self.trial)
 
-    def label(self, index: int, age: int) -> str:
+    def label(self, index: int, age: int | None) -> str:
         agent, trial = (self.agent + index, self.trial) if self.across_agents else (self.agent, self.trial + index)
-        words = f"life {trial}, age {age}" if lifetime(self.run.lab.testing) > 1 else f"trial {trial}"
-        return f"agent {agent}, {words}" if len(self.run.champions) > 1 else words
+        trials, before = lifetime(self.run.lab.testing), first_age(self.run)
+        words = [f"agent {agent}"] * (len(self.run.champions) > 1)
+        if not (words and self.across_agents and trials > 1):
+            words.append(f"{'life' if trials > 1 else 'trial'} {trial}")
+        if trials > 1 and age is not None:
+            words.append(f"trial {before + age + 1} of {before + trials}")
+        return ", ".join(words)
 
 
 def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most_steps: int | None = None) -> Film:
-    """Film the test's trials from `trial` on. Of a life, that of `age`; or else the last, the middle and the first."""
-    _check_choice(run, agent, trial, age, most_steps)
-    lab, choice = run.lab.testing, _Choice(run, agent, trial)
-    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, not lab.control.intact)
-    ages = list(dict.fromkeys([last, last // 2, 0])) if age is None else [age]
-    most_steps = min(most_steps or _affordable_steps(lab, len(sides) * len(ages)), lab.environment.max_steps)
+    """Film the test's trials from `trial` on. Of a life, that of `age`; or else the first, the middle and the last.
 
-    artists: Sequence[Artist]
+    A life of one-step trials is filmed whole, and opens at `age`.
+    """
+    _check_choice(run, agent, trial, age, most_steps)
+    lab, choice, one_step = run.lab.testing, _Choice(run, agent, trial), has_one_step(run)
+    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, not lab.control.intact, one_step)
+    paints = hasattr(find_painter(lab), "paint")
+    whole_life = one_step and last > 0 and not paints
+    ages = [0] if whole_life else sorted({0, last // 2, last}) if age is None else [age]
+    longest = last + 1 if whole_life else lab.environment.max_steps
+    most_steps = min(most_steps or max(_affordable_steps(lab, len(sides) * len(ages)), (age or 0) + 1), longest)
+
+    artists: list[Artist]
     paintings: list[Painting] = []
-    if hasattr(find_painter(lab), "paint"):
-        ages, count, moments = ages[:1], min(choice.available, _CANDIDATES), _FEWEST_MOMENTS
+    if paints:
+        ages, count, moments = ages[-1:], min(choice.available, _CANDIDATES), _FEWEST_MOMENTS
         for side in sides.values():
             chosen = paintings[0].chosen if paintings else None
             paintings.append(Painting(find_painter(side), choice.begin(side, count, ages[0]), most_steps, chosen))
-        artists, shown, most_steps = paintings, paintings[0].chosen, paintings[0].most_steps
+        artists, shown, most_steps = list(paintings), paintings[0].chosen, paintings[0].most_steps
     else:
         count, moments = _size(lab, choice.begin(lab, 1, 0), len(sides), len(ages), plotted)
         count = min(count, choice.available)
         artists, shown = [drawing(side) for side in sides.values()], list(range(count))
 
-    scenes = []
+    scenes = {
+        (index, each): Scene(choice.label(index, None if whole_life else each), []) for index in shown for each in ages
+    }
     for each in ages:
-        stride = math.ceil(min(usual_length(run, each), most_steps) / moments)
-        clips = [{index: Clip(moments + moments // 4, stride) for index in shown} for _ in sides]
-        for index, side in enumerate(sides.values()):
-            film(choice.begin(side, count, each), clips[index], artists[index], plotted, most_steps)
-        scenes += [Scene(choice.label(index, each), [own[index] for own in clips]) for index in shown]
-    for scene in scenes:
+        stride = math.ceil(min(longest if whole_life else usual_length(run, each), most_steps) / moments)
+        for side, artist in zip(sides.values(), artists, strict=True):
+            batch, clips = (
+                choice.begin(side, count, each),
+                {index: Clip(moments + moments // 4, stride) for index in shown},
+            )
+            film(batch, through_a_life(side, batch) if whole_life else steps(batch), clips, artist, plotted, most_steps)
+            for index, clip in clips.items():
+                scenes[index, each].clips.append(clip)
+    for scene in scenes.values():
         scene.align()
-    return Film(list(sides), plotted, scenes, paintings[-1] if paintings else None)
+    timeline = Timeline("trial", first_age(run) + 1, phases_of(run), age or 0) if whole_life else Timeline()
+    return Film(list(sides), plotted, list(scenes.values()), paintings[-1] if paintings else None, timeline)
 
 
 def _affordable_steps(lab: Lab, batches: int) -> int:

@@ -1,23 +1,27 @@
 """What experiment a run stands for: how its champions were trained, what its test changed, and by which code.
 
 A run that only tests takes its training from its origin, or from the run that holds the same weights. The path in
-`init` says nothing, since the run there may have been trained further or moved.
+`init` says nothing, since the run there may have been trained further or moved. Agents that live on from another run
+also have a past.
 """
 
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import PurePath
 from typing import Any
 
 from agentlab.config.schema import Config, flatten
 from agentlab.config.settings import INCIDENTAL
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Part
-from agentlab.runs.store.folder import Run
+from agentlab.runs.store.folder import CHAMPION, Run
 
 INTERVENTIONS = ("control", "lesion")
 GIVEN = "given"  # the `start` of weights whose training is not known
+_FIRST_TO_LIVE_ON = 3  # the format
 _NOT_THE_EXPERIMENT = ("seed", "init", *INCIDENTAL)
 
 
@@ -31,6 +35,12 @@ class Condition:
     format: str = ""  # such as "2", or "1 then 2" if both had a hand
     start: str = ""  # tells apart experiments that began from different weights
     retested: bool = False
+    past: tuple[dict[str, Any], ...] = ()  # the settings of each earlier run that the same agents lived through
+
+    @property
+    def in_force(self) -> dict[str, Any]:
+        """The settings of its test."""
+        return _as_tested(self.training) | self.changes
 
     @property
     def key(self) -> str:
@@ -54,17 +64,19 @@ def only(settings: dict[str, Any], *groups: str) -> dict[str, Any]:
 
 
 def is_retest(run: Run) -> bool:
-    """Whether the run only tests agents that it was given."""
-    if not run.config.get("init"):
-        return False
-    unit = getattr(_part(run.config, "learner"), "unit", None)
-    steps = run.config["learner"].get(f"{unit}s", run.result.get("iterations"))
-    return not searches(run) or not steps
+    """Whether the run trains nothing, and only tests or lets live the agents that it was given."""
+    return is_given(run.config, run.result.get("iterations"))
 
 
-def searches(run: Run) -> bool:
-    """Whether the run's learner looks for better agents, and does not just let them live."""
-    return getattr(_part(run.config, "learner"), "searches", True)
+def is_given(config: Config, iterations: int | None = 1) -> bool:
+    """`is_retest` of a config. `iterations` decide if the learner's plugin is not loaded."""
+    unit = getattr(_part(config, "learner"), "unit", None)
+    return bool(config.get("init")) and not (searches(config) and config["learner"].get(f"{unit}s", iterations))
+
+
+def searches(config: Config) -> bool:
+    """Whether the learner looks for better agents, and does not just let them live."""
+    return getattr(_part(config, "learner"), "searches", True)
 
 
 def _part(config: Config, kind: str) -> type[Part] | None:
@@ -74,12 +86,12 @@ def _part(config: Config, kind: str) -> type[Part] | None:
 
 def training_seed(run: Run) -> int | None:
     """The seed that trained the run's champions, if it is known."""
-    return (_trained_under(run) or {}).get("seed") if is_retest(run) else run.config["seed"]
+    return (trained_under(run) or {}).get("seed") if is_retest(run) else run.config["seed"]
 
 
 def conditions(runs: Sequence[Run]) -> list[Condition]:
     """The condition of each run. They are found together, since one run may hold the champions that another tests."""
-    untraced = [run for run in runs if run.status == "done" and is_retest(run) and not _trained_under(run)]
+    untraced = [run for run in runs if run.status == "done" and is_retest(run) and not trained_under(run)]
     trained = {run.champion_id: run for run in runs if untraced and run.status == "done" and not is_retest(run)}
     found = [_condition(run, trained) for run in runs]
     # Weights from nowhere known are pooled if each seed has its own, and are conditions if they share a seed.
@@ -92,13 +104,30 @@ def conditions(runs: Sequence[Run]) -> list[Condition]:
     return [replace(own, start=start) if own.key in mixed else own for own, start in zip(found, starts, strict=True)]
 
 
-def _trained_under(run: Run) -> Config | None:
-    return run.source["config"] if run.source else None
+def _forerunners(run: Run) -> list[Config]:
+    """The configs of the runs that led up to this one, from the latest that made its agents."""
+    configs = [*run.source.get("before", ()), run.source["config"]] if run.source else []
+    return configs[max((index for index, config in enumerate(configs) if not is_given(config)), default=0) :]
+
+
+def trained_under(run: Run) -> Config | None:
+    """The config of the run that made the agents which `init` gave, if it is known."""
+    return next(iter(_forerunners(run)), None)
+
+
+def _lived_through(run: Run) -> list[Config]:
+    """The forerunners from whose end the agents went on. A test goes back to where they began, in champion.npz."""
+    configs = [*_forerunners(run), run.config] if run.format >= _FIRST_TO_LIVE_ON and is_retest(run) else []
+    return [
+        config
+        for config, following in pairwise(configs)
+        if not (searches(config) or searches(following) or PurePath(following["init"] or "").name == CHAMPION)
+    ]
 
 
 def _earlier(run: Run, trained: dict[str, Run]) -> Config | None:
     """The config that trained the weights which `init` gave."""
-    if (config := _trained_under(run)) or not (trained and run.status == "done" and is_retest(run)):
+    if (config := trained_under(run)) or not (trained and run.status == "done" and is_retest(run)):
         return config
     return trained[run.champion_id].config if run.champion_id in trained else None
 
@@ -123,6 +152,13 @@ def _condition(run: Run, trained: dict[str, Run]) -> Condition:
     if not earlier:
         training: dict[str, Any] = without(own.training, *INTERVENTIONS) | {"lesion": []}
         return replace(own, training=training, changes=_changes(training, own.training), start=GIVEN, retested=True)
+    lived = _lived_through(run)
+    own = replace(own, past=tuple(_as_tested(_settings(config)) for config in lived))
+    if lived and not searches(earlier):  # nothing was trained, so each stretch of the life is an experiment of its own
+        stretch = [*_forerunners(run), run.config]
+        earlier = stretch[stretch.index(lived[-1]) + 1]
+        if earlier is run.config:
+            return own
     training = _settings(earlier)
     return replace(own, training=training, changes=_changes(training, own.training), retested=True)
 

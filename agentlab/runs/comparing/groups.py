@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,22 @@ from agentlab.runs.comparing.labels import phrases
 from agentlab.runs.comparing.naming import condition_keys, run_names
 from agentlab.runs.comparing.naming import distinguishing_keys as distinguishing_keys
 from agentlab.runs.comparing.samples import (
-    by_agent,
-    is_cohort,
+    Phases,
+    Sample,
+    Unit,
+    by_seed,
+    flat,
+    phases_of,
     pooled,
+    possible_range,
     result_names,
     rewards_feelings,
+    samples,
     searched,
     subject,
+    unit_of,
 )
+from agentlab.runs.exporting.agents import LIFE, in_phase
 from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import FEWEST, Estimate, estimate
@@ -62,19 +71,32 @@ class Group:
         """The run with the best score, which the test trials have no part in."""
         return max(self.runs, key=lambda run: run.merit or 0.0)
 
+    @property
+    def unit(self) -> Unit:
+        """What its independent values belong to."""
+        return unit_of(self.runs)
+
+    @property
+    def phases(self) -> Phases:
+        """The trials of each phase of its lives. Empty unless there are several."""
+        return phases_of(self.runs[0]) if self.runs else {}
+
     def values(self, name: str) -> Array:
         """A test result, one for each independently trained seed, and NaN where a run lacks it."""
-        return pooled(self.runs, lambda run: run.test.get(name, np.nan))
+        return pooled(self.runs, lambda run: by_seed(run, phases_of(run)).get(name, np.nan))
 
     def sample(self, name: str) -> Array:
         """A test result's independent values: one for each agent if a cohort has it for each, or else `values`."""
-        if self.runs and all(is_cohort(run) and name in by_agent(run) for run in self.runs):
-            return pooled(self.runs, lambda run: by_agent(run)[name])
-        return self.values(name)
+        return flat(self._samples[name]) if name in self._samples else self.values(name)
 
     def estimate(self, name: str) -> Estimate:
-        """The mean of a test result's `sample`, with its interval."""
-        return estimate(self.sample(name))
+        """The mean of a test result's `sample`, with its interval. That of a count does not reach below 0."""
+        found = estimate(self.sample(name))
+        return found.within(*possible_range(self.runs, name)) if found.low < 0 or found.high > 1 else found
+
+    @cached_property
+    def _samples(self) -> dict[str, Sample]:
+        return samples(self.runs, self.unit, self.phases) if self.runs else {}
 
 
 def identity(config: dict[str, Any], *ignored: str) -> str:
@@ -131,35 +153,49 @@ def facets(groups: Sequence[Group]) -> dict[str, dict[str, Group]]:
 
 
 def summary_table(groups: Sequence[Group]) -> Table:
-    """A row for each group, with the mean and interval of each test result."""
+    """A row for each group, or for each phase of its lives, with the mean and interval of each test result."""
     finished = [run for group in groups for run in group.runs]
-    names, cohorts = result_names(finished), any(is_cohort(group.runs[0]) for group in groups if group.runs)
-    columns: dict[str, list[Any]] = {"condition": [group.label for group in groups]}
-    columns["seeds"] = [len({subject(run) for run in group.runs}) for group in groups]
-    if cohorts:
-        columns["agents"] = [len(pooled(group.runs, lambda run: run.test_arrays["fitness"][:, 0])) for group in groups]
+    names = result_names(finished)
+    cases = [(group, phase) for group in groups for phase in group.phases or [""]]
+    listed = [group for group, _ in cases]
+    columns: dict[str, list[Any]] = {"condition": [group.label for group in listed]}
+    if any(phase for _, phase in cases):
+        columns["phase"] = [phase or None for _, phase in cases]
+    keys = len(columns)
+    columns["seeds"] = [len({subject(run) for run in group.runs}) for group in listed]
+    if cohorts := any(group.unit == "agent" for group in groups):
+        columns["agents"] = [len(group.sample("fitness")) if group.unit == "agent" else None for group in listed]
     if any(group.left_out for group in groups):
-        columns["left out"] = [len(group.left_out) for group in groups]
-    trained = [estimate([run.result["train"].get("best", np.nan) for run in group.runs]) for group in groups]
-    if any(own.n for own in trained) and any(map(searched, finished)):
-        columns["training best" + ", shaped" * any(map(rewards_feelings, finished))] = trained
-    columns |= {name: [group.estimate(name) for group in groups] for name in names}
-    over = "agents, or over seeds for what a cohort has only as a whole" if cohorts else "seeds"
+        columns["left out"] = [len(group.left_out) for group in listed]
+    over = "agents, or over seeds where agents share a champion or have a result only together" if cohorts else "seeds"
     note = f"Mean [95% interval] over {over}; fewer than {FEWEST} are too few for an interval."
+    last = [[run.result["train"].get("best", np.nan) for run in group.runs if searched(run)] for group in listed]
+    if any(last):
+        columns["final best" + ", shaped" * any(map(rewards_feelings, finished))] = list(map(estimate, last))
+        note += " final best is the best of training's last step, on its training trials."
+    columns |= {name: [_in_phase(group, name, phase) for group, phase in cases] for name in names}
     if "shaped" in names:
         note += " fitness is the task's own return, and shaped adds the feelings' share."
-    return Table("Test results", list(columns), list(zip(*columns.values(), strict=True)), note)
+    return Table("Test results", list(columns), list(zip(*columns.values(), strict=True)), note, keys)
+
+
+def _in_phase(group: Group, name: str, phase: str) -> Estimate:
+    has_course = phase and LIFE + name in group.runs[0].test_arrays
+    return group.estimate(in_phase(name, phase) if has_course else name)
 
 
 def runs_table(runs: Sequence[Run]) -> Table:
     """A row for each run, whatever its status."""
-    names, keys = dict.fromkeys(name for run in runs for name in run.test), distinguishing_keys(runs)
-    finished = [run for run in runs if run.status == "done"]
-    if len({run.format for run in finished}) > 1:
+    keys = distinguishing_keys(runs)
+    if len({run.format for run in runs if run.status == "done"}) > 1:
         keys = [own | {"format": run.format} for run, own in zip(runs, keys, strict=True)]
-    folders = run_names(runs)
+    results = [
+        {f"evolved.{key}": value for key, value in run.result.get("evolved", {}).items()} | by_seed(run, phases_of(run))
+        for run in runs
+    ]
+    names = dict.fromkeys(name for own in results for name in own)
     rows = [
-        [folder, *own.values(), run.config.get("seed"), run.status, run.score, *map(run.test.get, names)]
-        for run, folder, own in zip(runs, folders, keys, strict=True)
+        [folder, *own.values(), run.config.get("seed"), run.status, run.score, *map(found.get, names)]
+        for run, folder, own, found in zip(runs, run_names(runs), keys, results, strict=True)
     ]
     return Table("Runs", ["run", *keys[0], "seed", "status", "score", *names], rows)

@@ -1,5 +1,6 @@
 """Puts in words what sets one condition apart from others."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ from agentlab.runs.comparing.conditions import INTERVENTIONS
 
 TESTED = "tested."  # before the key of a setting that a later test changed
 CODE = "code."  # before the title of a part whose code differs
+START = "start."  # before the key of a setting from which evolution only began
+RUN, STAGE = "run", re.compile(r"run(\d+)\.")  # a life's latest run; before the key of a setting in one of its runs
 ABSENT = "–"
 INTERVENTION = "intervention"
 
@@ -15,7 +18,9 @@ def lesions_in_words(lesions: Iterable[str]) -> str:
     """`["fear", "clock:0.5"]` is "fear silenced, clock held at 0.5"."""
     pairs = [lesion.partition(":")[::2] for lesion in lesions]
     silenced = [f"{listed(names)} silenced"] if (names := [name for name, value in pairs if not value]) else []
-    return ", ".join([*silenced, *(f"{name} held at {value}" for name, value in pairs if value)])
+    return ", ".join(
+        [*silenced, *(f"{name} held at {value.replace('mean', 'its mean')}" for name, value in pairs if value)]
+    )
 
 
 def listed(items: Sequence[str]) -> str:
@@ -28,6 +33,26 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def some(items: Sequence[str], most: int) -> str:
+    """`listed`, but with a count in place of all after the first `most`."""
+    return listed([*items[:most], counted(len(items) - most, "other")] if len(items) > most + 1 else items)
+
+
+def setting_of(key: str) -> str:
+    """One of a group's keys as the config has it, without what says when it held."""
+    return re.sub(rf"^({re.escape(TESTED)}|{re.escape(START)}|{STAGE.pattern})", "", key)
+
+
+def name_of(key: str, keys: Iterable[str]) -> str:
+    """What one of the `keys` is called on an axis, such as "mood bias" or "shock in run 2"."""
+    name = _shortest(setting_of(key), list(map(setting_of, keys))).replace("_", " ")
+    return "starting " * key.startswith(START) + name + _when(key)
+
+
+def _when(key: str) -> str:
+    return f" in run {stage[1]}" if (stage := STAGE.match(key)) else " in the test" * key.startswith(TESTED)
+
+
 def phrases(keys: Mapping[str, Any]) -> dict[str, str]:
     """A phrase for each of a group's keys, which is empty if the key does not apply to it.
 
@@ -35,17 +60,23 @@ def phrases(keys: Mapping[str, Any]) -> dict[str, str]:
     """
     found: dict[str, str] = {}
     interventions: list[str] = []
+    settings, some_in_training = list(map(setting_of, keys)), any(map(_is_intervention, keys))
     for key, value in keys.items():
-        plain = key.removeprefix(TESTED)
-        phrase = "" if value == ABSENT else _phrase(plain, value, [other.removeprefix(TESTED) for other in keys])
-        if _is_intervention(plain):
-            when = " in training" if key == plain else " in the test" * any(map(_is_intervention, keys))
-            interventions.append(phrase and phrase + when * (plain in ("control", "lesion")))
+        plain = setting_of(key)
+        phrase = "" if value == ABSENT else "starting " * key.startswith(START) + _phrase(plain, value, settings)
+        if is_intervention(key):
+            when = "" if key.startswith(TESTED) and not some_in_training else _when(key) or " in training"
+            interventions.append(phrase and phrase + when * (plain in INTERVENTIONS))
         else:
-            found[key] = f"{phrase} in the test" if phrase and key != plain else phrase
+            found[key] = phrase and phrase + _when(key)
     if interventions:
         found[INTERVENTION] = ", ".join(filter(None, interventions)) or "intact"
     return found
+
+
+def is_intervention(key: str) -> bool:
+    """Whether one of a group's keys is about a lesion or a control, whenever that was."""
+    return _is_intervention(setting_of(key))
 
 
 def _is_intervention(key: str) -> bool:
@@ -61,6 +92,13 @@ def _phrase(key: str, value: Any, keys: Sequence[str]) -> str:
         return "no affect" if value == "[]" else f"with {listed(value.strip('[]').split(','))}"
     if key == "init":
         return f"from {value}"
+    if key == "control.feelings":
+        return "" if value in ("null", "[]") else f"of {listed(value.strip('[]').split(','))}"
+    if key.startswith("vary."):
+        varied, _, distribution = key.removeprefix("vary.").rpartition(".")
+        return f"{_shortest(varied, keys).replace('_', ' ')} from {distribution}({str(value).strip('[]')})"
+    if key == "vary":
+        return "all alike" if value == "null" else f"varied as in {value}"
     if key.startswith(CODE):
         return f"{key.removeprefix(CODE).replace('=', ' ')} version {value}"
     name = _shortest(key, keys).replace("_", " ")

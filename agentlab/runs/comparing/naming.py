@@ -7,8 +7,8 @@ from typing import Any
 
 from agentlab.config.schema import flatten
 from agentlab.config.settings import INCIDENTAL
-from agentlab.runs.comparing.conditions import GIVEN, Condition, conditions, only
-from agentlab.runs.comparing.labels import ABSENT, CODE, TESTED
+from agentlab.runs.comparing.conditions import GIVEN, INTERVENTIONS, Condition, conditions, only, searches, without
+from agentlab.runs.comparing.labels import ABSENT, CODE, RUN, STAGE, START, TESTED, setting_of
 from agentlab.runs.store.folder import Run
 from agentlab.support.paths import is_absolute, short_names
 
@@ -17,24 +17,43 @@ _SHORT_HASH = 6
 
 def condition_keys(cases: Sequence[tuple[Condition, Run]], runs: Sequence[Run]) -> list[dict[str, Any]]:
     """What sets each condition apart from the others, given a run of each. The keys swept in `runs` come first."""
-    found = _distinguishing([_facts(*case) for case in cases], _typed(runs))
+    lives = [(*condition.past, condition.in_force) for condition, _ in cases if condition.past]
+    staged = {key for life in lives for own in life for key in own if any(own[key] != other.get(key) for other in life)}
+    return _with_short_paths(_distinguishing([_facts(*case, staged, bool(lives)) for case in cases], _typed(runs)))
+
+
+def _with_short_paths(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
     names = short_names(value for keys in found for value in keys.values() if is_absolute(value))
     return [{key: names.get(value, value) for key, value in keys.items()} for keys in found]
 
 
-def _facts(condition: Condition, run: Run) -> dict[str, Any]:
-    """Choices first, because one of them usually explains many settings."""
-    training = condition.training
-    affects = sorted({key.split(".")[1] for key in training if key.startswith("affect.")})
+def _facts(condition: Condition, run: Run, staged: set[str], lives_on: bool) -> dict[str, Any]:
+    """Choices first, because one of them usually explains many settings. The `staged` keys change within a life."""
+    training, changes = as_in_force(condition.training), condition.changes
+    if not searches({"learner": {"name": training.get("learner.name")}}):  # then no lesion was one "in training"
+        changes = {key: value for key, value in only(training, *INTERVENTIONS).items() if value} | changes
+        training = {key: value for key, value in without(training, *INTERVENTIONS).items() if key not in staged}
+    affects = sorted({key.split(".")[1] for key in condition.training if key.startswith("affect.")})
     parts = {key.removesuffix(".name"): value for key, value in training.items() if key.partition(".")[2] == "name"}
     presets = {key: value for key, value in run.choices.items() if key not in run.config}
-    facts = presets | parts | {"affect": affects[0] if len(affects) == 1 else affects} | training
-    facts |= {TESTED + key.removesuffix(".name"): value for key, value in condition.changes.items()}
+    facts: dict[str, Any] = {}
+    if lives_on and not searches(run.config):
+        facts[RUN], changes = len(condition.past) + 1, {key: changes[key] for key in changes if key not in staged}
+        for number, settings in enumerate((*condition.past, condition.in_force), 1):
+            facts |= {f"run{number}.{key.removesuffix('.name')}": settings.get(key) for key in sorted(staged)}
+    facts |= presets | parts | {"affect": affects[0] if len(affects) == 1 else affects} | training
+    facts |= {TESTED + key.removesuffix(".name"): value for key, value in changes.items()}
     facts |= {"init": run.config["init"] if condition.start not in ("", GIVEN) else ABSENT}
     facts |= {"start": condition.start and _digest(condition.start), "tested again": condition.retested}
     code = {CODE + part: _digest(version) for part, version in condition.code.items() if part != "config"}
     code["config"] = f"edited ({_digest(condition.code['config'])})" if "config" in condition.code else ABSENT
     return {"format": condition.format} | {key: _cell(value) for key, value in facts.items()} | code
+
+
+def as_in_force(settings: dict[str, Any]) -> dict[str, Any]:
+    """Flat settings, in which a value that evolution only started from is under `start.KEY`."""
+    evolved = settings.get("evolve", ())
+    return {START * (key in evolved) + key: value for key, value in settings.items()}
 
 
 def _digest(text: str) -> str:
@@ -58,12 +77,12 @@ def _distinguishing(facts: Sequence[dict[str, Any]], typed: set[str]) -> list[di
     candidates = dict.fromkeys(key for fact in facts for key in fact)
     keys: list[str] = []
     kinds: list[Any] = [()] * len(facts)
-    for key in sorted(candidates, key=lambda key: key.removeprefix(TESTED) not in typed):
+    for key in sorted(candidates, key=lambda key: key != RUN and setting_of(key) not in typed):
         column = [fact.get(key, ABSENT) for fact in facts]
         finer = [(*kind, value) for kind, value in zip(kinds, column, strict=True)]
         # Changed code is always named, even where something else tells the groups apart.
-        always = key.removeprefix(TESTED) in typed or key in ("format", "config") or "=" in key
-        varies = len(set(column) - ({ABSENT} if key.startswith(CODE) else set())) > 1
+        always = setting_of(key) in typed or key in ("format", "config") or "=" in key
+        varies = len(set(column) - ({ABSENT} if key.startswith(CODE) or STAGE.match(key) else set())) > 1
         if varies and (always or len(set(finer)) > len(set(kinds))):
             keys.append(key)
             kinds = finer
@@ -79,8 +98,10 @@ def distinguishing_keys(runs: Sequence[Run]) -> list[dict[str, Any]]:
             settings |= only(condition.training, "learner")
             settings |= {f"trained.{key}": condition.training.get(key) for key in condition.changes}
         settings["init"] = run.config.get("init") if condition.start not in ("", GIVEN) else None
-        facts.append(run.choices | {key: _cell(value) for key, value in settings.items()})
-    return _distinguishing(facts, _typed(runs))
+        for number, earlier in enumerate(condition.past, 1):
+            settings |= {f"run{number}.{key}": value for key, value in earlier.items() if value != settings.get(key)}
+        facts.append(run.choices | {key: _cell(value) for key, value in as_in_force(settings).items()})
+    return _with_short_paths(_distinguishing(facts, _typed(runs)))
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:

@@ -30,15 +30,18 @@ def windows(phases: list[tuple[str, int]]) -> dict[str, slice]:
     }
 
 
+def settings_in(arrays: Arrays) -> Arrays:
+    """Each agent's own value of each varied setting, by its key, from test.npz."""
+    return {name.removeprefix(SETTING): values.ravel() for name, values in arrays.items() if name.startswith(SETTING)}
+
+
 def agent_columns(arrays: Arrays, result: Mapping[str, Any]) -> tuple[Arrays, Arrays]:
     """Each agent's own settings, and its results, from test.npz and result.json.
 
     Where one champion's test lives each have settings of their own, those lives are the agents.
     """
     shape = arrays["fitness"].shape
-    settings = {
-        name.removeprefix(SETTING): values.ravel() for name, values in arrays.items() if name.startswith(SETTING)
-    }
+    settings = settings_in(arrays)
     count = max([shape[0], *map(len, settings.values())])
     results = {}
     for name in dict.fromkeys([*result["test"], *arrays]):

@@ -1,5 +1,6 @@
 """A run's test as tidy tables: a row for each step, each trial or each life."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -51,8 +52,8 @@ def record(
         run: a finished run, or its folder.
         by: "step" gives each channel at the end of each step. "trial" gives each trial's `fitness`, `shaped` and
             `length`, each feeling's mean (`mean.fear`), and the measures and small channels as the trial ended.
-            "life" gives the same for whole lives: returns, length and measures are means over a life's trials, as in
-            the run's results, and other channels are as the life ended.
+            "life" gives the same for whole lives: returns, length and measures are means over a life's trials (sums
+            for a `total=True` measure), as in the run's results, and other channels are as the life ended.
         channels: the channels to give in place of the usual ones, such as ["fear", "hidden.7"].
         trials: how many of each agent's test trials to give; they are lives if the run has a `lifetime`.
         agents: how many of the agents to give, if the run has several.
@@ -62,6 +63,8 @@ def record(
     import pandas as pd
 
     recording = Recording(run if isinstance(run, Run) else Run(run), by, channels, trials, agents)
+    if recording.caveat:
+        warnings.warn(recording.caveat, stacklevel=2)
     return pd.concat(recording.frames(), ignore_index=True)
 
 
@@ -79,6 +82,7 @@ class Recording:
             raise UserError(problem)
         self._run, self._by, self._champions, self._lab = run, by, run.champions, run.lab.testing
         self._names, self._labels = self._columns([channels] if isinstance(channels, str) else channels)
+        self.caveat = run.replay_caveat
         self._feelings = channels_of(self._lab, Feeling)
         self.agents, self.trials = self._extent(agents, trials)
 
@@ -162,7 +166,7 @@ class Recording:
         means = [f"mean.{label}" for feeling in self._feelings for label in feeling.labels]
         shape = len(places), lifetime(self._lab)
         sums, lengths = np.zeros((*shape, 2 + len(means))), np.zeros((*shape, 1), int)
-        finals = np.zeros((*shape, len(self._labels)), np.float32)
+        finals = np.zeros((*shape, len(self._labels)))
         for age in ages(self._lab, batch):
             for step in steps(batch):
                 sums[:, age] += np.where(step.running[:, None], read(batch, summed), 0)
@@ -172,8 +176,11 @@ class Recording:
         if self._by == "life":
             keys = {"agent": places[:, 0], "life": places[:, 1]}
             is_measure = np.isin(self._labels, self._lab.wiring.labels(Measure))
+            totals = [label for each in self._lab.wiring.of(Measure) if each.total for label in each.labels]
+            average = mean_defined(finals, 1)
+            measures = np.where(np.isin(self._labels, totals) & ~np.isnan(average), np.nansum(finals, 1), average)
             sums, lengths = sums.mean(1), lengths.mean(1)
-            finals = np.where(is_measure, mean_defined(finals, 1).astype(np.float32), finals[:, -1])
+            finals = np.where(is_measure, measures, finals[:, -1])
         else:
             keys = self._keys(places.repeat(shape[1], axis=0), np.tile(np.arange(shape[1]), shape[0]))
             sums, lengths, finals = map(np.concatenate, (sums, lengths, finals))
@@ -183,6 +190,8 @@ class Recording:
     def _keys(self, places: Array, age: Array) -> dict[str, Array]:
         agent, life = places.T
         keys = {"life": life, "age": age} if lifetime(self._lab) > 1 else {}
+        if phases := self._run.result.get("phases"):
+            keys["phase"] = np.repeat([name for name, _ in phases], [trials for _, trials in phases])[age]
         return {"agent": agent, **keys, "trial": life * lifetime(self._lab) + age}
 
 

@@ -52,6 +52,18 @@ def ages(lab: Lab, batch: Batch) -> Iterator[int]:
         yield age
 
 
+def has_one_step(run: Run) -> bool:
+    """Whether every trial is a single step, so that the life is the only time axis."""
+    if run.finished is None:
+        return run.lab.testing.environment.max_steps == 1
+    return bool(run.test_arrays["length"].max() <= 1)
+
+
+def first_age(run: Run) -> int:
+    """How many trials the run's agents had lived before it."""
+    return int(np.min(run.test_arrays.get("first_age", 0))) if run.finished else 0
+
+
 def lifetime(lab: Lab) -> int:
     """How many trials a life has."""
     return lab.lifetime or 1
@@ -64,8 +76,8 @@ def read(batch: Batch, names: Sequence[str]) -> Array:
 
 
 def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:
-    """The channels of these kinds, in that order. A control's bookkeeping is no part of the agent or its world."""
-    found = (channel for kind in kinds for channel in lab.wiring.of(kind))
+    """The channels of these kinds, in that order, without bookkeeping: all that is `hidden`, or a control's."""
+    found = (channel for kind in kinds for channel in lab.wiring.of(kind) if not getattr(channel, "hidden", False))
     return [channel for channel in found if not lab.wiring.owners[channel.name].startswith("control=")]
 
 
