@@ -56,14 +56,8 @@ def complain(text: str, style: str = "red") -> None:
 def _fitting(table: Table, cells: list[list[str]], width: int) -> list[list[int]]:
     """The columns, in as few sets as fit the screen, each led by the key columns."""
     widths = [max(map(len, column)) + 2 for column in zip(table.columns, *cells, strict=True)]
-    keys = list(range(table.keys))
-    sets = [list(keys)]
-    for column in range(table.keys, len(widths)):
-        if len(sets[-1]) > len(keys) and sum(widths[index] for index in (*sets[-1], column)) > width:
-            sets.append(list(keys))
-        sets[-1].append(column)
     # Long text is better folded than split off.
-    return sets if max(widths) < width // 2 else [list(range(len(widths)))]
+    return table.blocks(widths, width) if max(widths) < width // 2 else [list(range(len(widths)))]
 
 
 def print_table(table: Table) -> None:

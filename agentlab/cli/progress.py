@@ -101,7 +101,8 @@ class Display(Watcher):
 
     def step(self, done: int, metrics: dict[str, float]) -> None:
         self._done, self._latest = done, metrics
-        self._curve.append(metrics["best"])
+        if "best" in metrics:
+            self._curve.append(metrics["best"])
         if not self.live and (done == self._total or time.monotonic() - self._logged > _LOG_SECONDS):
             self._logged = time.monotonic()
             say(f"{self._count()}  {self._fitness()}  {self._pace()}")

@@ -76,6 +76,16 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
+def with_values(tree: Config, values: Mapping[str, Any], prefix: str = "") -> Config:
+    """A copy of a nested config in which the dotted keys in `values` take those values."""
+    return {
+        key: with_values(value, values, f"{prefix}{key}.")
+        if isinstance(value, dict)
+        else values.get(f"{prefix}{key}", value)
+        for key, value in tree.items()
+    }
+
+
 def _alternatives(annotation: Any) -> list[Any]:
     """The types that an annotation allows, with unions, literals and `Annotated` taken apart."""
     origin, inner = get_origin(annotation), get_args(annotation)

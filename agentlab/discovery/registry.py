@@ -3,6 +3,7 @@
 import importlib.util
 import inspect
 import os
+import random
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -11,15 +12,27 @@ from importlib.metadata import Distribution, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pluggy
 
-from agentlab.discovery import hookspecs, sources
+from agentlab.discovery import hookspecs, opened_files, sources
 from agentlab.model.parts import Control, Part
 from agentlab.support.errors import UserError, choices
+from agentlab.support.randomness import seeded
 
 # An environment variable, so that the workers of a sweep load the same files.
 LOCAL_PLUGINS = "AGENTLAB_PLUGINS"
+DISTRIBUTION = "agentlab-affect"
+THIS_PROCESS = "this process"
 P = TypeVar("P", bound=type[Part])
+
+
+class NoSuchPart(UserError):
+    """A config names a part that no loaded plugin offers."""
+
+    def __init__(self, problem: str, hint: str = "") -> None:
+        super().__init__(f"{problem} {hint} If it is yours, install it or give --plugin FILE." if hint else problem)
+        self.problem = problem
 
 
 class Registry:
@@ -34,10 +47,12 @@ class Registry:
         self.broken: dict[str, str] = {}
         self.versions: dict[str, str] = {}  # by distribution
         self.packages: dict[str, str] = {}  # the distribution that each plugin's top-level module belongs to
+        self.files: list[str] = []  # those given with --plugin
+        self.current_source = THIS_PROCESS  # of a part that calls `register` now
 
     def load(self, source: str, importer: Callable[[], Any]) -> None:
         """Take the parts and hooks of the module that `importer` gives. `source` names it in messages."""
-        before = set(sys.modules)
+        before, self.current_source = set(sys.modules), source
         try:
             plugin = importer()
             parts = plugin.agentlab_parts() if hasattr(plugin, "agentlab_parts") else _defined_in(plugin)
@@ -45,6 +60,8 @@ class Registry:
         except Exception as error:  # whatever a stranger's import does, the other plugins must work
             self.broken[source] = f"{type(error).__name__}: {error}"
             return
+        finally:
+            self.current_source = THIS_PROCESS
         sources.remember((sys.modules.keys() - before) | {part.__module__ for part in parts})
         for part in parts:
             self.add(part, source)
@@ -75,10 +92,7 @@ class Registry:
     def find(self, kind: str, option: str) -> type[Part]:
         """The part `kind=option`. Raises `UserError` if no plugin offers it."""
         if option not in self.parts[kind]:
-            raise UserError(
-                f"No plugin offers {kind}={option}. {choices(option, self.parts[kind])} "
-                "If it is yours, install it or give --plugin FILE."
-            )
+            raise NoSuchPart(f"No plugin offers {kind}={option}.", choices(option, self.parts[kind]))
         return self.parts[kind][option]
 
 
@@ -87,16 +101,28 @@ def _defined_in(module: Any) -> Sequence[type[Part]]:
     return [part for part in classes if part.__module__ == module.__name__ and "option" in vars(part)]
 
 
+def _import_users(name: str, importer: Callable[[], Any]) -> Any:
+    """What a plugin draws as it is imported is the same in every process, and what it reads is noted."""
+    opened_files.watch()
+    with seeded("import", name):
+        # The kind of generator under which the plugin's own call of `np.random.seed` gives the usual numbers.
+        np.random.set_bit_generator(np.random.MT19937(random.getrandbits(64)))  # type: ignore[attr-defined]
+        return importer()
+
+
 def _import_file(path: Path) -> Any:
+    is_package = path.name == "__init__.py"
+    if str(folder := path.parents[is_package]) not in sys.path:  # for the helpers beside it
+        sys.path.append(str(folder))  # last, so that they hide no package
+    if is_package:
+        return _import_users(path.parent.name, partial(importlib.import_module, path.parent.name))
     spec = importlib.util.spec_from_loader(f"agentlab_local_{path.stem}", loader=None)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     module.__file__ = str(path)
-    if str(path.parent) not in sys.path:  # for the helpers beside it; last, so that they hide no package
-        sys.path.append(str(path.parent))
     # Not through the import system, whose bytecode cache misses an edit made within the same second.
-    text = sources.loaded[str(path)] = path.read_bytes()
-    exec(compile(text, path, "exec"), vars(module))
+    code = compile(sources.read(str(path), spec), path, "exec")
+    _import_users(path.stem, partial(exec, code, vars(module)))
     return module
 
 
@@ -106,18 +132,34 @@ def _named(distribution: Distribution) -> tuple[str, str]:
     return metadata["Name"], metadata["Version"]
 
 
-@cache
+_registry: Registry | None = None
+
+
 def registry() -> Registry:
     """The one registry of this process: installed plugins, then the files that `AGENTLAB_PLUGINS` lists."""
-    found = Registry()
+    global _registry
+    if _registry is None:
+        _registry = Registry()  # first, because a plugin may ask for it while it loads
+        try:
+            _load_plugins(_registry)
+        except BaseException:
+            _registry = None
+            raise
+    return _registry
+
+
+def _load_plugins(found: Registry) -> None:
     for point in sorted(entry_points(group="agentlab"), key=lambda point: point.name):
         assert point.dist is not None
         name, found.versions[name] = _named(point.dist)
-        found.packages[point.module.partition(".")[0]] = name
-        found.load(f"{point.name} ({name})", point.load)
-    for file in filter(None, os.environ.get(LOCAL_PLUGINS, "").split(os.pathsep)):
+        found.packages[package := point.module.partition(".")[0]] = name
+        if name == DISTRIBUTION:
+            opened_files.shipped_packages.add(package)
+        importer = point.load if name == DISTRIBUTION else partial(_import_users, package, point.load)
+        found.load(f"{point.name} ({name})", importer)
+    found.files = list(dict.fromkeys(filter(None, os.environ.get(LOCAL_PLUGINS, "").split(os.pathsep))))
+    for file in found.files:
         found.load(file, partial(_import_file, Path(file)))
-    return found
 
 
 def register(part: P) -> P:
@@ -125,6 +167,7 @@ def register(part: P) -> P:
 
     Overrides can then name it, as in `affect=OPTION`. Defining it again replaces it.
     """
-    registry().add(part, "this process")
+    registry().add(part, registry().current_source)
+    opened_files.watch()
     sources.remember(list(sys.modules))
     return part

@@ -1,5 +1,6 @@
 """The text of plugins' files as it was when they were loaded. A file may be edited while its old code still runs."""
 
+import linecache
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from pathlib import Path
 
 _LIBRARIES = {"site-packages", "dist-packages"}
 loaded: dict[str, bytes] = {}
+_specs: dict[str, object] = {}  # a reload gives a module a new one
 
 
 @cache
@@ -23,6 +25,21 @@ def remember(modules: Iterable[str]) -> None:
     for name in modules:
         # Not through getattr, which would set off a module that loads itself lazily.
         with suppress(AttributeError, OSError):
-            file = object.__getattribute__(sys.modules.get(name), "__dict__").get("__file__")
-            if isinstance(file, str) and file.endswith(".py") and file not in loaded and not is_installed(file):
-                loaded[file] = Path(file).read_bytes()
+            names = object.__getattribute__(sys.modules.get(name), "__dict__")
+            file, spec = names.get("__file__"), names.get("__spec__")
+            is_editable = isinstance(file, str) and file.endswith(".py") and not is_installed(file)
+            if is_editable and _specs.get(file, ...) is not spec:
+                read(file, spec)
+
+
+def read(file: str, spec: object) -> bytes:
+    """Keep and return the text of a file that is being loaded as the module `spec`."""
+    loaded[file], _specs[file] = Path(file).read_bytes(), spec
+    linecache.checkcache(file)
+    linecache.getlines(file)  # where the source of a function is looked up
+    return loaded[file]
+
+
+def text_of(file: str) -> bytes:
+    """A source file as it was loaded, or else as it would be loaded now."""
+    return loaded[file] if file in loaded else Path(file).read_bytes()

@@ -189,7 +189,8 @@ def test_the_fitness_of_format_1_is_never_taken_for_the_tasks_own():
     old = agentlab.Run(shutil.copytree(ROOT / "tests/fixtures/format1/exploration", "old"))
     old_fitness = json.loads(Path("old/result.json").read_text())["test"]["fitness"]
     new = agentlab.Run(shutil.copytree("old", "new"))
-    new.result = {key: value for key, value in new.result.items() if key != "shaped_score"} | {"format": 2}
+    new.result = {key: value for key, value in new.result.items() if key not in ("shaped_score", "lineage")}
+    new.result["format"] = 2
     new.config |= {"seed": 1}
     groups = group_runs([old, new])
     assert [group.label for group in groups] == ["format 1", "format 2"]

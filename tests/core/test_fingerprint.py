@@ -6,9 +6,7 @@ from types import ModuleType
 import pytest
 
 from agentlab.discovery import sources
-from agentlab.runs.provenance import fingerprint as walking
-from agentlab.runs.provenance.fingerprint import fingerprint
-from agentlab.runs.provenance.syntax import read_file
+from agentlab.runs.provenance.code import hash_code
 
 FILES = {
     "garden.py": '''
@@ -22,6 +20,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import garden_tools
 from agentlab import Affect, Field
@@ -35,6 +34,7 @@ RNG = np.random.default_rng(3)
 SEEN = {"start": 0}
 CALLS = 0
 MODEL = None
+FRAME = pd.DataFrame({"pay": [67, 71], "who": ["a", "b"]})
 OPTIONS = Namespace(speed=47, seed=53)
 
 
@@ -113,7 +113,8 @@ class Joy(Base):
         CALLS += 1
         model()
         assert MODEL.wind and OPTIONS.speed and ROOMS and environ
-        SEEN[tick] = RNG.uniform()
+        SEEN[tick] = RNG.uniform() + self.height + FRAME.pay[0]
+        garden_tools.TICKS += garden_tools.TICKS + 1
         total: float = RATE + TABLE[0] + PRICES["food"][0] + Pay.FOOD + Spot().x + STORM() + Weather().wind
         return total + garden_tools.helper(1) + tripled(1) + cached(1) + wave(1) + len(f"{HERE}{total:>{2}}")  # sum
 
@@ -124,6 +125,12 @@ class Joy(Base):
 
     def draw(self, tick, canvas):
         return "red"
+
+    def assess(self, lab, champions, history):
+        return self.summary(), self.height
+
+    def summary(self):
+        return {"mean": 61}
 
 
 class Other(Affect):
@@ -138,6 +145,7 @@ import functools
 from agentlab import Affect
 
 DEPTH = 29
+TICKS = 73
 
 
 def doubled(method):
@@ -175,7 +183,6 @@ def load(monkeypatch):
     count = iter(range(100))
 
     def forget():
-        walking._find.cache_clear()
         for name in FILES:
             sys.modules.pop(Path(name).stem, None)
 
@@ -196,7 +203,7 @@ def load(monkeypatch):
 
 
 def whole(module):
-    return fingerprint([module.Joy]).whole
+    return hash_code([module.Joy]).whole
 
 
 @pytest.mark.parametrize(
@@ -226,6 +233,9 @@ def whole(module):
         ("return 37", "return 38"),
         ("speed=47", "speed=48"),
         ("= 59", "= 60"),
+        ("[67, 71]", "[67, 72]"),
+        ('"who"', '"whom"'),
+        ("TICKS = 73", "TICKS = 74"),
         ("range(30)", "range(29)"),
         ("return 41", "return 42"),
         ("LAST = 43", "LAST = 44"),
@@ -248,6 +258,8 @@ def test_whatever_a_method_can_reach_counts(load, old, new):
         ("x + 17", "(x\n + 17)"),
         ('1.5, description="how strong"', "2.5"),
         ('"red"', '"blue"'),
+        ('"mean": 61', '"mean": 62'),
+        ("self.summary(), self", "self.summary() or {}, self"),
         ("return 23", "return 24"),
         ("return 31", "return 32"),
         ("seed=53", "seed=54"),
@@ -295,6 +307,6 @@ def test_a_class_that_has_no_file(monkeypatch, source_kept):
 
 
 def test_it_is_the_same_under_every_python(load):
-    """These values were also obtained under Python 3.12 and 3.13. To change them is to strand every unfinished run."""
+    """This value was also obtained under Python 3.13. To change it is to strand every unfinished run."""
     module = load()
-    assert (read_file(module.__file__).digest, whole(module)) == ("c88f64d85f54", "f553c888bc19")
+    assert whole(module) == "598642bd19e0"

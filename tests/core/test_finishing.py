@@ -1,17 +1,20 @@
 """Finished results stay, as one consistent whole, until new ones replace them."""
 
+import json
 import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import agentlab
+from agentlab.cli.main import main
 from agentlab.runs.launching import commands
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.support.files import replacing, replacing_folder
-from own_task import TASK, own_task  # noqa: F401
-from support import assert_same_run, run_in
+from own_task import TASK, edit, own_task  # noqa: F401
+from support import assert_same_run, refusal, run_in
 
 LONGER = "learner.generations=4"
 
@@ -104,3 +107,96 @@ def test_two_writers_of_one_file_do_not_meet():
         assert Path("file").read_bytes() == b"quick"
         slow.write(b"writer")
     assert Path("file").read_bytes() == b"slow writer"
+
+
+ASSESS = "    def assess(self, lab, champions, history):\n        return {'size': np.float32(champions.sise)}, {}\n\n"
+
+
+@pytest.mark.usefixtures("own_task")
+def test_a_typo_in_assess_costs_no_training(capsys):
+    edit("    def keep(", ASSESS + "    def keep(")
+    said = refusal(capsys, *TASK, "hydra.run.dir=run")
+    assert all(words in said for words in ("'sise'", "aim.py, line", "agentlab resume run"))
+    champion = agentlab.Run("run").champions
+    edit("sise", "size")
+    run = agentlab.resume("run")
+    assert (run.status, run.test["size"], run.caveats) == ("done", champion.size, [])
+    assert run.pooling_key == run_in("whole", *TASK).pooling_key
+    assert_same_run("whole", "run")
+    (kept,) = Path("run/sources", run.provenance.code.version).iterdir()
+    assert kept.read_text() == Path("aim.py").read_text()
+
+
+@pytest.mark.usefixtures("own_task")
+def test_an_infinite_measure_is_a_result(capsys):
+    edit("tick.drawn = float(self.ticket)", "tick.drawn = -np.inf")
+    assert main([*TASK, "hydra.run.dir=run"]) == 0
+    assert "The mean of drawn is infinite" in capsys.readouterr().out
+    written = json.loads(Path("run/result.json").read_text(), parse_constant=pytest.fail)
+    assert (written["test"]["drawn"], agentlab.Run("run").test["drawn"]) == (None, -np.inf)
+
+
+class Counting(agentlab.Training):
+    def __init__(self, lab, fault):
+        self.weights, self.fault = np.zeros((1, lab.wiring.weight_count)), fault
+
+    def step(self, index):
+        self.weights = self.weights + 1
+        return [{"best": 1, "mean": 2, "a": 3}, {"b, c": 4, "mean": 5, "best": 6}, {"a": 7}, {"best": 8, "d": 9}][index]
+
+    def state(self):
+        return {"weights": self.weights * (self.fault != "forgets"), "more": None if self.fault == "object" else 0}
+
+    def restore(self, state):
+        self.weights = state["wieghts" if self.fault == "typo" else "weights"]
+
+    def champions(self):
+        return self.weights
+
+
+@agentlab.register
+class Counter(agentlab.Learner):
+    option = "_counter"
+    generations: int = 3
+    fault: str = ""
+
+    def start(self, lab, initial):
+        return Counting(lab, self.fault)
+
+
+COUNTED = ("environment=aim", "learner=_counter", "test.trials=2", "engine=python")
+
+
+@pytest.mark.usefixtures("own_task")
+def test_metrics_go_by_name():
+    assert main([*COUNTED, "hydra.run.dir=run"]) == 0
+    assert agentlab.Run("run").result["train"] == {"a": 7}
+    run = agentlab.resume("run", "learner.generations=4")
+    rows = ['generation,best,mean,a,"b, c",d', "0,1,2,3,,", "1,6,5,,4,", "2,,,7,,", "3,8,,,,9"]
+    assert Path("run/metrics.csv").read_text().splitlines() == rows
+    np.testing.assert_equal(run.metrics["a"].tolist(), [3, np.nan, 7, np.nan])
+    with Path("run/metrics.csv").open("a") as file:
+        file.write("4,1")
+    assert len(agentlab.Run("run").metrics) == 4
+
+
+@pytest.mark.usefixtures("own_task")
+@pytest.mark.parametrize(("fault", "words"), [("object", "'more'"), ("typo", "wieghts"), ("forgets", "leaves")])
+def test_a_learner_that_could_not_be_resumed_is_refused_at_its_first_step(capsys, fault, words):
+    said = refusal(capsys, *COUNTED, f"learner.fault={fault}", "hydra.run.dir=run")
+    assert "could not be resumed" in said
+    assert words in said
+    assert len(agentlab.Run("run").metrics) == 1
+
+
+def test_a_config_that_could_not_be_read_back_is_refused():
+    with pytest.raises(agentlab.UserError, match="could not be resumed"):
+        agentlab.compose("+experiment=pavlovian", f"environment.map='; {'x' * 1_000_000}\nS.G'")
+
+
+@pytest.mark.usefixtures("own_task")
+def test_an_empty_manipulation_is_said_under_the_results(capsys):
+    path = run_in("run", *TASK).folder / "result.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"empty_manipulation": "Nothing reads joy."}))
+    assert main(["resume", "run"]) == 0
+    assert "Nothing reads joy." in capsys.readouterr().out

@@ -15,6 +15,7 @@ import agentlab
 from agentlab.cli.main import main
 from agentlab.runs.launching import cluster, planning, worker
 from agentlab.runs.launching import launchers as launching
+from pursuit import Pursuit
 from support import FEAR, posix, refusal, rows_written, start, wait_until
 
 ENDLESS = (*FEAR, "learner.generations=1000000", "hydra.sweep.dir=sweep")
@@ -82,7 +83,7 @@ def is_saved(job):
 
 @pytest.mark.parametrize("made", [0, 2])
 def test_a_stop_while_the_folders_are_made_drops_no_job(monkeypatch, capsys, made):
-    stop_at(monkeypatch, planning, "write_recipe", made + 1, ctrl_c)
+    stop_at(monkeypatch, planning.Planner, "write", made + 1, ctrl_c)
     assert main(["-m", *FEAR, "seed=range(5)", "hydra.sweep.dir=sweep"]) == 130
     assert "agentlab resume sweep" in capsys.readouterr().err
     assert main(["resume", "sweep"]) == 0
@@ -94,7 +95,7 @@ def test_jobs_start_while_later_folders_are_made_and_a_stop_then_drops_none(monk
     stop_at(monkeypatch, worker, "execute", 1, ctrl_c)
     summed_up = threading.Event()
     stop_at(monkeypatch, launching, "runs_table", 1, summed_up.set)
-    stop_at(monkeypatch, planning, "write_recipe", 3, lambda: summed_up.wait(60) and 1 / 0)
+    stop_at(monkeypatch, planning.Planner, "write", 3, lambda: summed_up.wait(60) and 1 / 0)
     assert main(["-m", *FEAR, "seed=range(4)", "hydra.sweep.dir=sweep"]) == 130
     assert statuses()[:2] == ["interrupted", "pending"]
     assert not Path("sweep/2/.hydra/config.yaml").exists()
@@ -179,6 +180,7 @@ def test_a_refusing_sbatch_loses_nothing_and_the_batch_size_is_honoured(monkeypa
     mock_slurm(monkeypatch, SBATCH)
     assert main(["resume", "sweep", "hydra/launcher=slurm", "hydra.sweeper.max_batch_size=2"]) == 0
     assert Path("arrays").read_text().split() == ["2", "1"]
+    assert not any(str(Path.cwd()).encode() in path.read_bytes() for path in Path("sweep").rglob("*") if path.is_file())
     assert statuses() == ["done"] * 3
 
 
@@ -218,3 +220,65 @@ def test_any_other_launcher_is_given_the_jobs_through_hydra(monkeypatch):
     monkeypatch.setattr(launching, "_kind", lambda master: "another")
     agentlab.sweep(*FEAR, "seed=0,1,2", "hydra.sweeper.max_batch_size=2", "hydra.sweep.dir=sweep")
     assert statuses() == ["done"] * 3
+
+
+def test_a_stopped_grid_search_goes_on_with_the_points_that_it_would_have_had(monkeypatch):
+    pytest.importorskip("optuna")
+    grid = ["hydra/sweeper=tune", "hydra/sweeper/sampler=grid", "learner.mutation=0.1,0.2,0.3", "seed=0,1"]
+    whole = agentlab.sweep(*FEAR, *grid, "hydra.sweeper.n_trials=4", "hydra.sweep.dir=whole")
+    stop_at(monkeypatch, worker, "execute", 2, ctrl_c)
+    assert main(["-m", *FEAR, *grid, "hydra.sweeper.n_trials=4", "hydra.sweep.dir=sweep"]) == 130
+    assert [run.config for run in agentlab.resume("sweep").runs] == [run.config for run in whole.runs]
+    results = agentlab.resume("sweep", "hydra.sweeper.n_trials=30").results
+    points = sorted(zip(results["learner.mutation"], results["seed"], strict=True))
+    assert points == [(mutation, seed) for mutation in (0.1, 0.2, 0.3) for seed in (0, 1)]
+
+
+NOTES = """
+from pathlib import Path
+
+from hydra.experimental.callback import Callback
+
+
+class Notes(Callback):
+    def on_job_start(self, config, *, task_function, **more):
+        self.note(f"job_start {config.seed} {Path(config.hydra.runtime.output_dir).name}")
+
+    def on_job_end(self, config, job_return, **more):
+        self.note(f"job_end {job_return.cfg.seed} {job_return.status.name} {job_return.return_value}")
+
+    def on_run_start(self, config, **more):
+        self.note("run_start")
+
+    def on_run_end(self, config, job_return, **more):
+        self.note("run_end")
+
+    def on_multirun_start(self, config, **more):
+        self.note("multirun_start")
+
+    def on_multirun_end(self, config, **more):
+        self.note("multirun_end")
+
+    def note(self, text):
+        with open("notes", "a") as file:
+            print(text, file=file)
+"""
+
+
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_all_of_hydras_callbacks_fire(monkeypatch, launcher):
+    Path("noting.py").write_text(NOTES)
+    monkeypatch.syspath_prepend(Path.cwd())
+    noting = [*FEAR, "+hydra.callbacks.notes._target_=noting.Notes"]
+    score = agentlab.run(*noting, "seed=3", "hydra.run.dir=run").score
+    agentlab.sweep(*noting, "seed=3", f"hydra/launcher={launcher}")
+    ended = f"job_end 3 COMPLETED {score}"
+    expected = ["run_start", "job_start 3 run", ended, "run_end", "multirun_start", "job_start 3 0", ended]
+    assert Path("notes").read_text().splitlines() == [*expected, "multirun_end"]
+
+
+def test_a_part_that_other_processes_could_not_load_is_refused_at_the_start():
+    agentlab.register(Pursuit)
+    with pytest.raises(agentlab.UserError, match="environment=_pursuit was registered in this process"):
+        agentlab.sweep("environment=_pursuit", "hydra/launcher=joblib")
+    assert not list(Path().iterdir())

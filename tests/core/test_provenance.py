@@ -12,13 +12,14 @@ import agentlab
 from agentlab.cli.main import main
 from agentlab.config.compose import Composer
 from agentlab.discovery.registry import registry
+from agentlab.runs.comparing.groups import group_runs
 from agentlab.runs.launching.job import execute
 from agentlab.runs.launching.single import vet
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.provenance import machines as stretches
 from agentlab.runs.provenance import survey as provenance
 from agentlab.runs.provenance.record import Install
-from agentlab.runs.store.folder import claim, write_recipe
+from agentlab.runs.store.folder import Planner, claim
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import FEAR, assert_same_run, refusal, run_in
 
@@ -29,7 +30,7 @@ LONGER = "learner.generations=3"
 def plan(folder, *overrides):
     composer = Composer()
     recipe = composer.recipe(composer.compose(overrides))
-    write_recipe(claim(Path(folder), True), recipe, vet(recipe))
+    Planner(Path(folder)).write(claim(Path(folder), True), recipe, vet(recipe))
 
 
 def contents(folder):
@@ -161,6 +162,75 @@ def test_a_tiny_job_waits_for_no_disk_and_looks_up_no_package(monkeypatch):
     monkeypatch.setattr(stretches.metadata, "metadata", calls.append)
     execute(Path("run"), Watcher())
     assert calls == []
-    assert json.loads(Path("run/result.json").read_text())["format"] == 2
+    assert json.loads(Path("run/result.json").read_text())["format"] == 3
     agentlab.resume("run", "learner.generations=4")
     assert len(calls) >= 5  # results that replace others do reach the disk
+
+
+READS = {
+    "channels": ("    def channels(self, wiring):\n", "    def channels(self, wiring):\n        table()\n"),
+    "a validator": ("    def keep(", "    def model_post_init(self, context):\n        table()\n\n    def keep("),
+    "a cache": ("    def channels(self, wiring):\n", "    def channels(self, wiring):\n        cached_table()\n"),
+    "a step": ("        tick.drawn =", "        table()\n        tick.drawn ="),
+    "the import": ("EVENTS = []", "EVENTS = []\ntable()"),
+}
+
+
+def reading(place):
+    """Have the task read a table there. The result is not used, so only the opening can show it."""
+    Path("table.csv").write_text("1,2\n")
+    helpers = "import functools\ndef table():\n    return np.loadtxt('table.csv', delimiter=',')\n"
+    edit("PAY = 1.0", f"PAY = 1.0\n{helpers}cached_table = functools.cache(table)")
+    edit(*READS[place])
+
+
+@pytest.mark.parametrize("place", READS)
+def test_a_table_that_no_setting_names_is_part_of_the_run(capsys, place):
+    reading(place)
+    first, second = (run_in(f"study/{seed}", *TASK, f"seed={seed}") for seed in (0, 1))
+    assert first.pooling_key == second.pooling_key
+    Path("table.csv").write_text("1,3\n")
+    edit("PAY", "PAY")
+    assert "table.csv changed" in refusal(capsys, "resume", "study/1", LONGER)
+    run_in("study/2", *TASK, "seed=2")
+    assert [len(group.runs) for group in group_runs(agentlab.load("study").runs)] == [2, 1]
+    Path("table.csv").write_bytes(b"1,2\r\n")
+    assert agentlab.resume("study/1", LONGER).caveats == []
+
+
+def test_a_job_answers_only_for_the_files_that_it_opened():
+    for name in ("0.1", "0.2"):
+        Path(f"{name}.csv").write_text(name)
+    edit(
+        "    def channels(self, wiring):\n",
+        "    def channels(self, wiring):\n        np.loadtxt(f'{self.target}.csv')\n",
+    )
+    edit("        tick.drawn =", "        Path('log.txt').write_text(str(np.random.random()))\n        tick.drawn =")
+    edit("        tick.drawn =", "        Path('log.txt').read_text()\n        tick.drawn =")
+    runs = agentlab.sweep(*TASK, "environment.target=0.1,0.2", "seed=0,1").runs
+    assert [list(run.provenance.opened) for run in runs] == [["0.1.csv"]] * 2 + [["0.2.csv"]] * 2
+
+
+def test_the_bounds_of_a_gene_are_part_of_the_run(capsys):
+    def calm(most):
+        fields = {"option": "_calm", "__annotations__": {"depth": float}, "depth": agentlab.Field(0.5, ge=0, le=most)}
+        agentlab.register(type("Calm", (agentlab.Affect,), fields | {"__module__": __name__}))
+
+    calm(1)
+    run_in("run", *TASK, "affect=_calm", "evolve=[affect._calm.depth]")
+    calm(2)
+    assert "Error: the bounds of affect._calm.depth changed" in refusal(capsys, "resume", "run", LONGER)
+
+
+def test_a_policy_is_never_made_of_edited_code():
+    assert run_in("run", *TASK).policy()
+    edit("PAY = 1.0", "PAY = 2.0")
+    with pytest.raises(agentlab.UserError, match="environment=aim changed since run was tested"):
+        agentlab.Run("run").policy()
+
+
+def test_a_sweep_looks_at_its_code_twice_however_many_jobs_it_has(monkeypatch):
+    looks, real = [], provenance.hash_code
+    monkeypatch.setattr(provenance, "hash_code", lambda roots: looks.append(roots[0].option) or real(roots))
+    agentlab.sweep(*TASK, "environment.target=0.1,0.2,0.3", "seed=0,1")
+    assert looks.count("aim") == 2

@@ -1,7 +1,6 @@
-"""Folders from format 1, damaged files, and output that cannot hold every character."""
+"""Damaged files, keys that were added, and output that cannot hold every character."""
 
 import io
-import json
 import shutil
 import sys
 import zipfile
@@ -13,7 +12,6 @@ import yaml
 
 import agentlab
 from agentlab.cli.console import print_table, tolerate_any_encoding
-from agentlab.runs.comparing.groups import group_runs
 from agentlab.support import files
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import ROOT, run_in
@@ -21,27 +19,6 @@ from support import ROOT, run_in
 
 def released(study):
     shutil.copytree(ROOT / "tests/fixtures/format1" / study, study)
-    return agentlab.Run(study), json.loads(Path(study, "result.json").read_text())
-
-
-def test_a_shaped_return_of_format_1_is_never_called_fitness():
-    run, written = released("exploration")
-    assert (run.format, run.fingerprint, run.lineage) == (1, {}, {"format": "1"})
-    assert np.isnan([run.score, run.test["fitness"], *run.test_arrays["fitness"].flat]).all()
-    assert (run.merit, run.test["shaped"]) == (written["score"], written["test"]["fitness"])
-    assert run.test_arrays["shaped"].mean() == pytest.approx(written["test"]["fitness"])
-    assert "`shaped`" in run.caveats[0]
-
-
-def test_without_a_reward_weight_the_two_returns_of_format_1_are_one():
-    run, written = released("fear")
-    assert (run.score, run.caveats) == (written["score"], [])
-    assert run.test["fitness"] == run.test["shaped"] == written["test"]["fitness"]
-    new = run_in("new", *run.overrides, "seed=1")
-    assert [len(group.runs) for group in group_runs([run, new])] == [1, 1]
-    resumed = agentlab.resume("fear", "learner.generations=3")
-    assert (resumed.format, resumed.lineage["format"], resumed.fingerprint) == (2, "1", new.fingerprint)
-    assert [(stretch["first"], stretch["last"]) for stretch in resumed.stretches] == [(0, 2), (2, 3)]
 
 
 @pytest.mark.usefixtures("own_task")

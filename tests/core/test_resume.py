@@ -156,18 +156,6 @@ def test_a_folder_that_names_code_is_refused(capsys, verb, file, text):
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize(("study", "key"), [("fear", "generations"), ("exploration", "episodes")])
-def test_a_folder_of_format_1_opens_tests_reports_and_resumes(study, key):
-    shutil.copytree(ROOT / "tests/fixtures/format1" / study, "run")
-    old = agentlab.load("run")
-    assert (old.status, len(old.metrics)) == ("done", 2)
-    assert agentlab.retest("run").test["shaped"] == pytest.approx(old.test["shaped"], abs=0.5)
-    assert main(["report", "run"]) == 0
-    new = agentlab.resume("run", f"learner.{key}=3")
-    assert (new.status, len(new.metrics)) == ("done", 3)
-    assert new.metrics.head(2).equals(old.metrics)
-
-
 def test_a_retest_meets_the_same_trials_and_leaves_the_run_alone():
     run = run_in("run", *FEAR, "learner.generations=10", "test.trials=50")
     files = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}

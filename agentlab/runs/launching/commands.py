@@ -7,10 +7,12 @@ from agentlab.config.compose import Composer
 from agentlab.config.recompose import Recomposer
 from agentlab.runs.launching import search, sweep
 from agentlab.runs.launching.job import execute
+from agentlab.runs.launching.launchers import summarise
 from agentlab.runs.launching.planning import can_be_built, make_folders
 from agentlab.runs.launching.retest import champions_in, plan_tests, retest_composer
 from agentlab.runs.launching.single import amend, continuation, start_run
 from agentlab.runs.launching.watcher import Watcher
+from agentlab.runs.store.continuity import repointed
 from agentlab.runs.store.folder import Run, find_runs, open_runs
 
 
@@ -24,7 +26,7 @@ def start_sweep(composer: Composer, overrides: Sequence[str], watcher: Watcher) 
 
 def retest(folder: Path, overrides: Sequence[str], multirun: bool, watcher: Watcher) -> Path:
     """Test the champion of a run, or every champion of a sweep. Returns the new run's or sweep's folder."""
-    sources = champions_in(folder, watcher)
+    sources = [repointed(run, overrides) for run in champions_in(folder, watcher)]
     if sources[0].folder == folder:
         composer = retest_composer(sources[0])
         if not multirun:
@@ -52,5 +54,7 @@ def resume(folder: Path, overrides: Sequence[str], watcher: Watcher) -> None:
     elif unfinished:
         launcher = [item for item in for_hydra if not (is_search and item.lstrip("+").startswith("hydra.sweeper."))]
         sweep.finish(Composer().compose(launcher, multirun=True), folder, unfinished, len(unfinished), watcher)
+    elif (folder / ".submitit").exists():  # the jobs outlived the command that submitted them
+        summarise(folder, runs)
     if is_search:
         search.resume(folder, for_hydra, own, watcher)

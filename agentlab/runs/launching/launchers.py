@@ -21,14 +21,18 @@ from agentlab.config.compose import Composer
 from agentlab.config.hydra_private import Callbacks
 from agentlab.config.overrides import literal
 from agentlab.config.plain_values import escaped
+from agentlab.config.schema import Config
+from agentlab.discovery.registry import THIS_PROCESS, registry
 from agentlab.runs.comparing.groups import runs_table
+from agentlab.runs.launching.callbacks import JobCallbacks
 from agentlab.runs.launching.signals import Interrupted, handling
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.launching.worker import Worker, log_error
-from agentlab.runs.store.folder import open_runs
+from agentlab.runs.store.folder import Run, open_runs
 from agentlab.support.devices import available_cores
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
+from agentlab.support.paths import without_folders
 
 _LARGEST_ARRAY = 1001  # Slurm's default MaxArraySize
 
@@ -74,13 +78,14 @@ class Launch:
         self._worker = Worker(
             self.sweep / f".stop-{uuid4().hex}",
             (launcher.cpus_per_task or 1) if self._kind == "slurm" else max(cores // self._at_once, 1),
+            JobCallbacks(master),
             os.getpid() if self._kind in ("joblib", "local") else None,
         )
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """The block in which to call `finish`. A signal has every job save and stop; a second Ctrl-C does not wait."""
-        stop_file, signals, callbacks = self._worker.stop_file, [], Callbacks(self.master)
+        stop_file, signals, callbacks = self._worker.stop_file, [], self._worker.callbacks.callbacks
 
         def on_signal(number: int, frame: Any) -> None:
             signals.append(number)
@@ -129,7 +134,7 @@ class Launch:
         bare = composer.compose([f"hydra.sweep.dir={literal(str(self.sweep))}", "hydra.sweep.subdir=."], multirun=True)
         bare.hydra.launcher = self.master.hydra.launcher
         launcher = Plugins.instance().instantiate_launcher(
-            HydraContext(composer.loader, Callbacks(self.master)),
+            HydraContext(composer.loader, Callbacks()),
             lambda _: worker(folders[int(HydraConfig.get().job.num)]),
             bare,
         )
@@ -142,4 +147,30 @@ class Launch:
 
     def _summarise(self) -> None:
         with suppress(UserError):
-            write_text(self.sweep / "summary.csv", runs_table(open_runs(self.sweep)).csv())
+            summarise(self.sweep, open_runs(self.sweep))
+
+
+def summarise(sweep: Path, runs: Sequence[Run]) -> None:
+    """Write summary.csv. Once no job can be requeued, what submitit left is cut down to its logs, without paths."""
+    write_text(sweep / "summary.csv", runs_table(runs).csv())
+    left = sweep / ".submitit"
+    if left.is_dir() and not left.is_symlink() and all(run.status in ("done", "failed") for run in runs):
+        for file in [file for file in left.rglob("*") if file.is_file()]:
+            if file.suffix in (".out", ".err") and not file.is_symlink():
+                write_text(file, without_folders(file.read_text("utf-8", "replace")))
+            else:
+                file.unlink()
+
+
+def refuse_parts_of_this_process(master: DictConfig, configs: Iterable[Config]) -> None:
+    """Refuse a launcher whose processes could not load the parts that the jobs name."""
+    found = registry()
+    for config in configs if _kind(master) != "basic" else ():
+        nodes = [*config.items(), *(("affect", node) for node in config["affect"].values())]
+        names = ((kind, node.get("name")) for kind, node in nodes if kind in found.parts and isinstance(node, dict))
+        for part in filter(None, (found.parts[kind].get(str(name)) for kind, name in names)):
+            if found.sources.get(part) == THIS_PROCESS:
+                raise UserError(
+                    f"{part.title()} was registered in this process, and the launcher's processes cannot load it. "
+                    "Put it in a file and give that with --plugin or AGENTLAB_PLUGINS, or use hydra/launcher=basic."
+                )

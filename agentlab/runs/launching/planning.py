@@ -15,14 +15,17 @@ from omegaconf.errors import OmegaConfBaseException
 from agentlab.config.compose import Composer, Recipe, typed
 from agentlab.config.hydra_private import grid, override_dirname
 from agentlab.config.overrides import quote
+from agentlab.config.paths import anchored_at, portable
 from agentlab.config.plain_values import escaped
 from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
-from agentlab.runs.launching.launchers import check_launcher
+from agentlab.discovery.opened_files import one_experiment
+from agentlab.runs.launching.launchers import check_launcher, refuse_parts_of_this_process
 from agentlab.runs.launching.single import claim_output, vet
-from agentlab.runs.provenance.record import Provenance
+from agentlab.runs.provenance.survey import Survey
 from agentlab.runs.store.continuity import going_on
-from agentlab.runs.store.folder import CONFIG, Run, find_runs, write_recipe, write_yaml
+from agentlab.runs.store.folder import CONFIG, Planner, Run, find_runs, write_yaml
+from agentlab.runs.store.layout import OVERRIDES
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
 from agentlab.support.notices import activity
@@ -109,11 +112,11 @@ def inside(name: str, origin: str) -> str:
 def claim_sweep(master: DictConfig, jobs: dict[str, Recipe] | None = None) -> Path:
     """Take the folder that `hydra.sweep.dir` names, and note in it the `jobs` that `make_folders` is to make."""
     check_launcher(master)
-    plan = json.dumps({name: vars(recipe) for name, recipe in (jobs or {}).items()})
+    refuse_parts_of_this_process(master, (recipe.config for recipe in (jobs or {}).values()))
     folder = claim_output(master, "sweep")
     if jobs:
-        write_text(folder / PLAN, plan)
-    write_yaml(folder / ".hydra/overrides.yaml", [*typed(master, "task"), *typed(master, "hydra")])
+        write_text(folder / PLAN, json.dumps(portable({name: vars(recipe) for name, recipe in jobs.items()}, folder)))
+    write_yaml(folder / OVERRIDES, portable([*typed(master, "task"), *typed(master, "hydra")], folder))
     return folder
 
 
@@ -122,10 +125,10 @@ def make_folders(sweep: Path) -> None:
     if (sweep / PLAN).exists():
         refuse_edits(sweep)
         jobs = _read_plan(sweep)
-        seen: dict[str, Provenance] = {}
+        planner = Planner(sweep)
         with activity("Making the jobs' folders", len(jobs)) as advance:
             for folder, recipe in jobs.items():
-                make_folder(folder, recipe, seen)
+                make_folder(folder, recipe, planner)
                 advance()
         (sweep / PLAN).unlink(missing_ok=True)
 
@@ -138,8 +141,8 @@ def making_folders(sweep: Path, jobs: dict[str, Recipe]) -> Iterator[Iterator[Pa
         if not any(future.exception() for future in made):
             (sweep / PLAN).unlink(missing_ok=True)
 
-    seen: dict[str, Provenance] = {}
-    folders = [(sweep / name, recipe, seen) for name, recipe in jobs.items()]
+    planner = Planner(sweep)
+    folders = [(sweep / name, recipe, planner) for name, recipe in jobs.items()]
     first = [make_folder(*job) for job in folders[:_MADE_FIRST]]
     maker = ThreadPoolExecutor(1)
     try:
@@ -153,8 +156,10 @@ def making_folders(sweep: Path, jobs: dict[str, Recipe]) -> Iterator[Iterator[Pa
 
 def refuse_edits(sweep: Path) -> None:
     """Refuse to add jobs to a sweep if its parts' code has changed since its earlier jobs."""
+    occasion = object()
     for run in filter(can_be_built, map(Run, find_runs(sweep))):
-        going_on(run, run.lab)
+        with one_experiment():
+            going_on(run, Survey(run.lab, occasion))
 
 
 def can_be_built(run: Run) -> bool:
@@ -167,15 +172,15 @@ def can_be_built(run: Run) -> bool:
 
 def _read_plan(sweep: Path) -> dict[Path, Recipe]:
     try:
-        plan = json.loads((sweep / PLAN).read_text("utf-8-sig"))
+        plan = anchored_at(json.loads((sweep / PLAN).read_text("utf-8-sig")), sweep)
         return {sweep / inside(name, str(sweep / PLAN)): Recipe(**recipe) for name, recipe in plan.items()}
     except (ValueError, TypeError, AttributeError) as error:
         raise UserError(f"Cannot read {sweep / PLAN}: {error}. Start the sweep again in a new folder.") from None
 
 
-def make_folder(folder: Path, recipe: Recipe, seen: dict[str, Provenance] | None = None) -> Path:
-    """Make one job's folder, or finish making it. Returns it. `seen` is as for `write_recipe`."""
+def make_folder(folder: Path, recipe: Recipe, planner: Planner) -> Path:
+    """Make one job's folder, or finish making it. Returns it."""
     if not (folder / CONFIG).exists():
         (folder / CONFIG).parent.mkdir(parents=True, exist_ok=True)
-        write_recipe(folder, recipe, seen=seen)
+        planner.write(folder, recipe)
     return folder

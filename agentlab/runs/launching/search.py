@@ -6,6 +6,7 @@ before with the score that it was told then. So it goes on exactly as if it had 
 
 import json
 import math
+import random
 import re
 import secrets
 from collections.abc import Sequence
@@ -19,12 +20,13 @@ from pydantic import BaseModel
 from agentlab.config.compose import Composer, typed
 from agentlab.config.hydra_private import relaying_sweeper
 from agentlab.config.overrides import key_of, literal
+from agentlab.config.paths import anchored_at, portable
 from agentlab.config.recompose import SavedComposer
-from agentlab.runs.launching.launchers import Launch
+from agentlab.runs.launching.launchers import Launch, refuse_parts_of_this_process
 from agentlab.runs.launching.planning import claim_sweep, folder_name, inside, make_folder, refuse_edits, swept
 from agentlab.runs.launching.single import amend, continuation, vet
 from agentlab.runs.launching.watcher import Watcher
-from agentlab.runs.store.folder import Run
+from agentlab.runs.store.folder import Planner, Run
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
 
@@ -66,7 +68,7 @@ def start(composer: Composer, master: DictConfig, overrides: Sequence[str], watc
     sweeper = master.hydra.sweeper
     if sweeper._target_.endswith(".OptunaSweeper"):
         if sweeper.sampler.get("seed", 0) is None:
-            sweeper.sampler.seed = secrets.randbelow(2**31)
+            sweeper.sampler.seed = 0 if choices["hydra/sweeper"] == "tune" else secrets.randbelow(2**31)
         if not (sweeper.custom_search_space or sweeper.search_space or isinstance(composer, SavedComposer)):
             plain: Any = OmegaConf.to_container(sweeper, resolve=True, enum_to_str=True)
             own = {f"sampler.{key}": value for key, value in plain["sampler"].items() if isinstance(value, int | float)}
@@ -80,7 +82,8 @@ def start(composer: Composer, master: DictConfig, overrides: Sequence[str], watc
 def resume(folder: Path, for_hydra: Sequence[str], own: Sequence[str], watcher: Watcher) -> None:
     """Go on with the search in `folder`. `own` are the overrides that its new jobs take too."""
     try:
-        search = Search.model_validate(json.loads((folder / STATE).read_text("utf-8-sig")))
+        search = Search.model_validate(anchored_at(json.loads((folder / STATE).read_text("utf-8-sig")), folder))
+        search.settings.pop("sampler._partial_", None)  # which comes with the choice of sampler
         if not all(key in _KEPT or re.fullmatch(r"sampler\.[a-z]\w*", key) for key in search.settings):
             raise ValueError("it has unknown settings")
     except ValueError as error:
@@ -111,13 +114,19 @@ class _Sitting:
         self, composer: Composer, master: DictConfig, folder: Path, search: Search, own: Sequence[str]
     ) -> None:
         self.composer, self.master, self.folder, self.search, self.own = composer, master, folder, search, own
+        self._planner = Planner(folder)
 
     def run(self, arguments: list[str], watcher: Watcher) -> None:
         self._save()
         self.launch = Launch(self.master, self.folder, self.master.hydra.sweeper.get("n_jobs", 1), watcher)
         sweeper = relaying_sweeper(self.master, self.composer.loader, self._score)
-        with watcher.sweeping(self.folder), self.launch.running():
-            sweeper.sweep(arguments)
+        users_state = random.getstate()
+        random.seed(0)  # Optuna's grid sampler has no seed, and takes its order from this generator
+        try:
+            with watcher.sweeping(self.folder), self.launch.running():
+                sweeper.sweep(arguments)
+        finally:
+            random.setstate(users_state)
         self.search.finished = True
         self._save()
 
@@ -128,12 +137,15 @@ class _Sitting:
             for trial in new:
                 trial.told, trial.score = True, Run(self.folder / trial.folder).score
             self._save()
+        random.seed(first + len(batch))
         # A failed job counts as the worst there is, so that the sweeper goes on.
         worst = math.inf if "minimize" in str(self.master.hydra.sweeper.get("direction")) else -math.inf
         return [worst if trial.score is None else trial.score for trial in trials]
 
     def _trial(self, overrides: list[str], number: int) -> Trial:
         known = self.search.trials
+        if self.search.sampler == "grid":  # whose trials do not depend on their order
+            number = next((index for index, trial in enumerate(known) if trial.overrides == overrides), len(known))
         if number < len(known):
             if known[number].overrides != overrides:
                 raise UserError(
@@ -148,7 +160,8 @@ class _Sitting:
         name = folder_name(self.master, recipe, number)
         if name in (trial.folder for trial in known):
             raise UserError("hydra.sweep.subdir gives two jobs the same folder. Put ${hydra.job.num} in it.")
-        make_folder(self.folder / name, recipe)
+        refuse_parts_of_this_process(self.master, [recipe.config])
+        make_folder(self.folder / name, recipe, self._planner)
         if self.own:
             with suppress(UserError):
                 amend(run := Run(self.folder / name), continuation(run, self.own), self.own)
@@ -157,4 +170,4 @@ class _Sitting:
         return known[-1]
 
     def _save(self) -> None:
-        write_text(self.folder / STATE, json.dumps(self.search.model_dump()))
+        write_text(self.folder / STATE, json.dumps(portable(self.search.model_dump(), self.folder)))

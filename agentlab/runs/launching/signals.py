@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from agentlab.support import stopping
+
 STOPS = (signal.SIGINT, signal.SIGTERM)
 # submitit has Slurm send SIGUSR2 before a job times out, and requeues the job in its own handler.
 _WARNINGS = (signal.SIGUSR2,) if hasattr(signal, "SIGUSR2") else ()
@@ -38,16 +40,22 @@ class HeldSignals:
     def holding(self) -> Iterator[None]:
         """Hold signals back for the length of a `with` block, and deliver them at its end."""
         with handling(self._hold, STOPS + _WARNINGS) as self._displaced:
-            yield
+            try:
+                yield
+            finally:
+                stopping.requested.clear()
             self.deliver()
 
     def _hold(self, number: int, frame: Any) -> None:
         if number == signal.SIGINT and number in self.pending:
             raise KeyboardInterrupt  # a second Ctrl-C does not wait
         self.pending.append(number)
+        if number in STOPS:
+            stopping.requested.set()
 
     def deliver(self) -> None:
         """Let each signal do what it would have done. A launcher may have chosen to ignore it."""
+        stopping.requested.clear()
         while self.pending:
             number = self.pending.pop(0)
             previous = self._displaced[number]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from warnings import warn
 
@@ -13,14 +14,17 @@ from agentlab.config.overrides import key_of
 from agentlab.config.paths import as_path
 from agentlab.config.recompose import Recomposer
 from agentlab.config.schema import Config
+from agentlab.discovery.opened_files import one_experiment
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import adopt, initial_weights
+from agentlab.runs.launching.callbacks import JobCallbacks, raise_failure
 from agentlab.runs.launching.job import execute
 from agentlab.runs.launching.tracking import Feed, build_tracker
 from agentlab.runs.launching.watcher import Watcher
-from agentlab.runs.provenance.survey import differing_keys
-from agentlab.runs.store.continuity import going_on, inherited, refuse_edited_config
-from agentlab.runs.store.folder import claim, exclusive, write_config, write_provenance, write_recipe, write_result
+from agentlab.runs.provenance.survey import Survey, differing_keys
+from agentlab.runs.store.continuity import going_on, inherited, refuse_edited_config, repointed
+from agentlab.runs.store.folder import Planner, claim, exclusive, write_config, write_provenance, write_result
+from agentlab.runs.store.records import refuse_unstorable
 from agentlab.runs.store.run import Run
 from agentlab.support.errors import UserError
 from agentlab.support.notices import listening
@@ -32,6 +36,7 @@ def vet(recipe: Recipe) -> Lab:
     lab.check()
     initial_weights(lab)
     build_tracker(recipe.config.get("tracker"))
+    refuse_unstorable(lab.config)
     recipe.config = lab.config
     return lab
 
@@ -48,13 +53,20 @@ def start_run(composer: Composer, overrides: Sequence[str], watcher: Watcher) ->
     if composed.hydra.mode == RunMode.MULTIRUN:
         raise UserError("This config sets hydra.mode=MULTIRUN, so it is a sweep. Add -m.")
     recipe = composer.recipe(composed)
-    lab = vet(recipe)
-    with listening(watcher.activity):
-        lab.prepare()  # bad data, or a part that does not compile, leaves no folder behind
-    folder = claim_output(composed, "run")
-    write_recipe(folder, recipe, lab)
-    watcher.opened(folder)
-    return execute(folder, watcher, lab)
+    callbacks = JobCallbacks(composed)
+    with one_experiment():
+        lab = vet(recipe)
+        with listening(watcher.activity):
+            lab.prepare()  # bad data, or a part that does not compile, leaves no folder behind
+        folder = claim_output(composed, "run")
+        Planner(folder).write(folder, recipe, lab)
+        watcher.opened(folder)
+        finished = cache(lambda: execute(folder, watcher, lab))
+        callbacks.callbacks.on_run_start(config=composed, config_name=composer.name)
+        returned = callbacks.run(folder, finished)
+    callbacks.callbacks.on_run_end(config=composed, config_name=composer.name, job_return=returned)
+    raise_failure(returned)
+    return finished()
 
 
 def continuation(run: Run, overrides: Sequence[str], recomposer: Recomposer | None = None) -> Config:
@@ -63,8 +75,10 @@ def continuation(run: Run, overrides: Sequence[str], recomposer: Recomposer | No
     The jobs of a sweep share a `recomposer`, and with it the work.
     """
     refuse_edited_config(run)
+    run = repointed(run, overrides)
     if overrides or run.status != "done":
-        going_on(run, run.lab, recomposer)
+        with one_experiment():
+            going_on(run, Survey(run.lab, recomposer))
     if not overrides:
         return _stored(run)
     config = _overridden(run, overrides, recomposer or Recomposer())
@@ -88,20 +102,20 @@ def amend(run: Run, config: Config, overrides: Sequence[str]) -> None:
     if config == _stored(run):
         return
     with exclusive(run.folder):
-        run = Run(run.folder)
+        run = repointed(Run(run.folder), overrides)
         length, done = _length_key(run), run.status == "done"
         longer = config["learner"] != run.lab.config["learner"]
-        if longer:
-            # In this order, the folder can be resumed wherever the process is killed.
-            record, _ = going_on(run, run.lab)
-            record.config, record.config_before = config, run.config
-            write_provenance(run.folder, record)
-            if done:
-                extends = {"format": run.format, "iterations": run.result["iterations"]}
-                extends |= {"length": {length: run.config["learner"][length]}}
-                extends |= {"schedule_length": run.config["schedule_length"]}
-                standing = {"lineage": run.lineage, "stretches": run.stretches, "extends": extends}
-                write_result(run.folder, run.result | {"status": "interrupted"} | standing)
+        # In this order, the folder can be resumed wherever the process is killed.
+        if differing_keys(config, run.stored_config):
+            record = going_on(run, Survey(run.lab)) if longer or not run.provenance else run.provenance
+            write_provenance(
+                run.folder, record.model_copy(update={"config": config, "config_before": run.stored_config})
+            )
+        if longer and done:
+            extends = {"format": run.format, "iterations": run.result["iterations"]}
+            extends |= {"length": {length: run.config["learner"][length]}}
+            extends |= {"schedule_length": run.config["schedule_length"]}
+            write_result(run.folder, run.result | {"status": "interrupted", "extends": extends})
         write_config(run.folder, Recipe(config, [*run.overrides, *overrides], run.choices))
         if done and not longer and config.get("tracker") != run.tracker:
             with closing(Feed(config.get("tracker"), warn)) as feed:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agentlab.config.paths import portable
 from agentlab.config.schema import Config, build_part, flatten
 from agentlab.model.tracking import Tracker
-from agentlab.runs.store.checkpoint import metric_rows
+from agentlab.runs.store.metrics import metric_rows
 
 
 def build_tracker(node: Config | None) -> Tracker | None:
@@ -23,7 +24,7 @@ class Feed:
     def start(self, folder: Path, config: Config, metrics: str) -> None:
         """Begin the record, and repeat `metrics`, the text of metrics.csv so far."""
         if self._tracker:
-            self._call("start", folder, dict(flatten(config)))
+            self._call("start", folder, dict(flatten(portable(config, folder))))
             self._started = True
             for step, row in enumerate(metric_rows(metrics)):
                 self.log(step, row)

@@ -89,7 +89,7 @@ class JobWatcher(Watcher):
         yield
 
     def step(self, done: int, metrics: dict[str, float]) -> None:
-        self._note |= {"done": done, "best": metrics["best"]}
+        self._note |= {"done": done} | ({"best": metrics["best"]} if "best" in metrics else {})
         if time.monotonic() - self._written > _NOTE_SECONDS:
             self._write()
 

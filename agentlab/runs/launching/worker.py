@@ -7,15 +7,18 @@ import time
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from agentlab.runs.launching.job import describe, execute
+from agentlab.runs.launching.callbacks import JobCallbacks, raise_failure
+from agentlab.runs.launching.faults import describe
+from agentlab.runs.launching.job import execute
 from agentlab.runs.launching.signals import Interrupted, handling
 from agentlab.runs.launching.watcher import JobWatcher
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
+from agentlab.support.paths import without_folders
 from agentlab.support.processes import wait_for_end
 
 ERROR_LOG = "error.log"
@@ -32,6 +35,7 @@ class Worker:
 
     stop_file: Path
     cores: int
+    callbacks: JobCallbacks
     parent: int | None = None
 
     def __call__(self, folder: Path) -> None:
@@ -61,7 +65,8 @@ class Worker:
         if self.stop_file.exists():
             return
         try:
-            execute(folder, JobWatcher(folder, self.stop_file), cores=self.cores)
+            work = partial(execute, folder, JobWatcher(folder, self.stop_file), cores=self.cores)
+            raise_failure(self.callbacks.run(folder, work))
         except Exception as error:  # one job's failure must not stop the others
             log_error(folder, describe(error) if isinstance(error, UserError) else traceback.format_exc())
         else:
@@ -71,7 +76,7 @@ class Worker:
 def log_error(folder: Path, text: str) -> None:
     """Leave the reason why a job did not finish in its folder."""
     with suppress(UserError):  # the disk may be full
-        write_text(folder / ERROR_LOG, text)
+        write_text(folder / ERROR_LOG, without_folders(text))
 
 
 class _Terminated(Interrupted):

@@ -1,12 +1,14 @@
 """The learner's state and the metrics so far, saved together so that they always agree."""
 
+import csv
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from agentlab.runs.store.metrics import metric_rows
 from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError
 from agentlab.support.files import flush, move, read_arrays, write_arrays
@@ -57,20 +59,13 @@ def load(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
     return None
 
 
-def metric_rows(metrics: str) -> Iterator[dict[str, float]]:
-    """Each row of the text of metrics.csv, without its step."""
-    header, *rows = metrics.splitlines() or [""]
-    names = header.split(",")[1:]
-    return (dict(zip(names, map(float, row.split(",")[1:]), strict=True)) for row in rows)
-
-
 def _read(path: Path) -> Checkpoint:
     arrays = read_arrays(path)
     try:
         iteration, metrics = operator.index(arrays["iteration"]), arrays["metrics"].tobytes().decode()
         if sum(1 for _ in metric_rows(metrics)) != iteration:
             raise ValueError
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, csv.Error):
         raise UserError(f"{path} is not a checkpoint.") from None
     state = {name.removeprefix(_STATE): values for name, values in arrays.items() if name.startswith(_STATE)}
     return Checkpoint(iteration, metrics, state)

@@ -1,17 +1,23 @@
 """Keeps a run one experiment from its planning to its end, and ties it to the run that its weights come from."""
 
-from collections.abc import Hashable
+import copy
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from agentlab.config.schema import Config
+from agentlab.config.overrides import key_of, parse, quote
+from agentlab.config.paths import as_path
+from agentlab.config.plain_values import each_text
+from agentlab.config.schema import Config, flatten, with_values
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import identify, initial_weights
+from agentlab.runs.provenance.data import as_list
 from agentlab.runs.provenance.record import Provenance, Source
-from agentlab.runs.provenance.survey import edited_code, survey
-from agentlab.runs.store import checkpoint
+from agentlab.runs.provenance.survey import Survey, edits
 from agentlab.runs.store.layout import CONFIG, PROVENANCE
 from agentlab.runs.store.results import CHAMPION, POPULATION
 from agentlab.runs.store.run import Run
+from agentlab.runs.store.sources import store_of
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 
@@ -30,30 +36,32 @@ def inherited(config: Config) -> Arrays:
     return source.kept if (source := source_run(config)) else {}
 
 
-def planned(lab: Lab, config: Config) -> Provenance:
+def planned(survey: Survey, config: Config) -> Provenance:
     """The record of a run that has yet to start."""
-    record, _ = survey(lab, config)
-    source = source_run(lab.config)
-    if (initial := initial_weights(lab)) is not None:
+    record = survey.record(config)
+    if (initial := initial_weights(survey.lab)) is not None:
         record.origin = identify(initial)
-    if source:
+    if source := source_run(survey.lab.config):
         _descend(record, source)
     return record
 
 
 def _descend(record: Provenance, source: Run) -> None:
-    trainer = source.provenance.source if source.provenance and not source.result.get("iterations") else None
+    earlier = source.provenance and source.provenance.source
     lineage, now = source.lineage, record.fingerprint | record.files
-    record.source = trainer or Source(
+    record.source = (None if source.result.get("iterations") else earlier) or Source(
         folder=str(source.folder.resolve()),
         format=source.format,
         config=(source.finished or source).config,
         fingerprint=source.fingerprint,
         lineage=lineage,
+        before=[*earlier.before, earlier.config] if earlier else [],
     )
-    record.earlier = {key: versions.split("+") for key, versions in lineage.items() if key in now or key == "config"}
-    trained = record.source.lineage
-    record.changed_since_origin = [key for key in now if trained.get(key, now[key]).split("+")[-1] != now[key]]
+    inherited = now.keys() | {"config", "format"}
+    record.earlier = {key: versions.split("+") for key, versions in lineage.items() if key in inherited}
+    files = {key: versions.split("+")[-1] for key, versions in record.source.lineage.items() if key in record.files}
+    trained = record.source.fingerprint | files
+    record.changed_since_origin = [key for key in now if trained.get(key, now[key]) != now[key]]
     if source.edited:
         record.changed_since_origin.append(f"{CONFIG} ({', '.join(source.edited)})")
     elif "config" in lineage:
@@ -69,28 +77,43 @@ def refuse_edited_config(run: Run) -> None:
         )
 
 
-def going_on(run: Run, lab: Lab, occasion: Hashable = None) -> tuple[Provenance, set[str]]:
-    """The record with which `run` goes on, and the libraries that it calls. Raises if it is not the same run."""
+def going_on(run: Run, survey: Survey, then: Provenance | None = None) -> Provenance:
+    """The record with which `run` goes on from its own, or from `then`. Raises if it is not the same experiment."""
     refuse_edited_config(run)
-    now, libraries = survey(lab, run.config, occasion)
-    begun = bool(run.result.get("iterations")) or checkpoint.exists(run.folder)
-    if (then := run.provenance) is None:
-        if not begun:
-            return planned(lab, run.config), libraries
-        if "format" not in run.lineage:
+    if (then := then or run.provenance) is None:
+        if run.has_begun:
             raise UserError(f"{run.folder / PROVENANCE} is missing. Restore it from a copy. {_remedy(run)}")
-        now.earlier = {"format": ["1"]}
-        return now, libraries
-    if edited := edited_code(then, now):
+        return planned(survey, run.stored_config)
+    now = survey.record(run.stored_config)
+    if edited := edits(then, now):
+        kept = f" What it began with is kept in {store_of(run.folder)}." * bool(then.code)
         raise UserError(
-            f"{' and '.join(edited)} changed after {run.folder} was {'begun' if begun else 'planned'}, so going on "
-            f"would join two experiments in one run. Undo the edit. {_remedy(run)}"
+            f"{' and '.join(edited)} changed after {run.folder} was {'begun' if run.has_begun else 'planned'}, so "
+            f"going on would join two experiments in one run. Undo the edit.{kept} {_remedy(run)}"
         )
-    record = then.model_copy(update={"files": then.files | now.files, "config": run.config, "config_before": None})
+    record = then.model_copy(update={"config": now.config, "config_before": None})
+    record.files, record.opened = then.files | now.files, then.opened | now.opened
     record.fingerprint, record.owners, record.installs = now.fingerprint, now.owners, now.installs
-    if begun and now.fingerprint != then.fingerprint:
+    if run.has_begun and now.fingerprint != then.fingerprint:
         record.earlier = {key: versions.split("+") for key, versions in then.lineage().items()}
-    return record, libraries
+    return record
+
+
+def repointed(run: Run, overrides: Sequence[str]) -> Run:
+    """The run with its data where the overrides say that it is now. Whether it is the same data is not checked here."""
+    movable = {*run.missing_data, *(run.provenance.files if run.provenance else ())}
+    movable |= {"init"} if run.config["init"] and not os.path.exists(run.config["init"]) else set()  # noqa: PTH110
+    stored, moved = dict(flatten(run.config)), {}
+    for override in (each for each in overrides if key_of(each) in movable & stored.keys()):
+        key, value = key_of(override), parse(quote(override, False)).value()
+        if all(os.path.exists(as_path(str(name))) for name in as_list(value)):  # noqa: PTH110
+            moved[key] = each_text(value, lambda name: str(as_path(name).resolve()))
+    if not moved:
+        return run
+    run = copy.copy(run)
+    vars(run).pop("lab", None)
+    run.config = with_values(run.config, moved)
+    return run
 
 
 def starting_weights(lab: Lab, record: Provenance) -> Array | None:

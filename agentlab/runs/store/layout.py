@@ -6,6 +6,7 @@ from pathlib import Path
 CONFIG, OVERRIDES, CHOICES = ".hydra/config.yaml", ".hydra/overrides.yaml", ".hydra/hydra.yaml"
 PROVENANCE, LEASE = ".hydra/provenance.json", ".hydra/lease"
 METRICS, KEPT, SCAN = "metrics.csv", "kept.npz", "scan.npz"
+SOURCES = "sources"
 
 
 def find_runs(folder: Path) -> list[Path]:

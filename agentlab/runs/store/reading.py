@@ -1,20 +1,17 @@
 """Checks each file of a run folder as it is read, so that a damaged one is named there and then."""
 
-import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from agentlab.config.paths import anchored_at
 from agentlab.config.plain_values import refuse_code
 from agentlab.config.schema import Config, validate
 from agentlab.config.settings import RunSettings
-from agentlab.runs.store.migration import completed
-from agentlab.runs.store.records import FORMAT, Result, checked, read_plain, unreadable
+from agentlab.runs.provenance.record import FORMAT, Provenance
+from agentlab.runs.store import migration
+from agentlab.runs.store.layout import PROVENANCE
+from agentlab.runs.store.records import Result, checked, read_plain, unreadable
 from agentlab.support.errors import UserError
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-_MOST_COLUMNS = 10_000
 
 
 def read_result(path: Path) -> dict[str, Any]:
@@ -38,15 +35,30 @@ def vetted_config(config: Config, path: Path) -> Config:
     for group, node in (nodes | {f"affect.{key}": node for key, node in affects.items()}).items():
         if not isinstance(node, dict) or not isinstance(node.get("name"), str):
             raise unreadable(path, f"it names no {group}")
-    for node in (config, *affects.values(), *(node for node in config.values() if isinstance(node, dict))):
+    parts = (node for key, node in config.items() if isinstance(node, dict) and key not in RunSettings.model_fields)
+    for node in (config, *affects.values(), *parts):
         if odd := [key for key in node if not str(key).isidentifier() or not isinstance(key, str)]:
             raise unreadable(path, f"the key {odd[0]!r} is not a name")
-    config = completed(config)
+    config = migration.upgraded_config(config)
     try:
         settings = validate(RunSettings, {key: config[key] for key in RunSettings.model_fields})
     except UserError as error:
         raise unreadable(path, str(error).removesuffix(".")) from None
     return config | settings.model_dump(mode="json")
+
+
+def read_provenance(folder: Path, has_begun: bool) -> Provenance:
+    """.hydra/provenance.json, with its paths as they are now."""
+    path = folder / PROVENANCE
+    record = checked(
+        Provenance, migration.upgraded_provenance(anchored_at(read_plain(path, dict), folder), has_begun), path
+    )
+    record.config = vetted_config(record.config, path)
+    record.config_before = record.config_before and vetted_config(record.config_before, path)
+    if record.source:
+        record.source.config = vetted_config(record.source.config, path)
+        record.source.before = [vetted_config(config, path) for config in record.source.before]
+    return record
 
 
 def vetted_choices(path: Path) -> dict[str, str]:
@@ -57,23 +69,3 @@ def vetted_choices(path: Path) -> dict[str, str]:
         if not isinstance(choices := choices.get(key, {}), dict):
             raise unreadable(path, f"{key} is not a table")
     return {str(group): str(option) for group, option in choices.items() if group != "tracker"}
-
-
-def read_metrics(path: Path) -> "DataFrame":
-    """metrics.csv as a table of numbers."""
-    import pandas as pd
-
-    try:
-        content = path.read_bytes() if path.is_file() else b""
-        if not content:
-            return pd.DataFrame(columns=["generation", "best", "mean"])
-        if content.partition(b"\n")[0].count(b",") > _MOST_COLUMNS:
-            raise ValueError("it has too many columns")
-        metrics = pd.read_csv(io.BytesIO(content), encoding="utf-8-sig", dtype=float)
-        # A spreadsheet may change the case. An evolved key's column keeps its own.
-        metrics = metrics.rename(columns=lambda name: name if name.startswith("evolved.") else name.lower())
-        metrics = metrics.dropna(subset=["best", "mean"])
-        return metrics.astype({metrics.columns[0]: int})
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        reason = " ".join(str(error).split())[:200]
-        raise UserError(f"{path} is not the comma-separated table of numbers that was written ({reason}).") from None

@@ -10,12 +10,12 @@ from typing import Annotated, Any, Literal, TypeVar
 import yaml
 from pydantic import Field, ValidationError
 
+from agentlab.config.schema import Config
 from agentlab.runs.provenance.record import Record
 from agentlab.support.errors import UserError
 from agentlab.support.files import write_text
 
-FORMAT = 2
-_MOST_BYTES = {".yaml": 1_000_000, ".json": 20_000_000}
+_MOST_BYTES = {".yaml": 2_000_000, ".json": 20_000_000}
 _LONGEST_REMEMBERED = 10_000
 _DEEPEST = 40
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -40,7 +40,7 @@ class Stretch(Record):
 
 
 class _Extends(Record):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     iterations: Count
     length: dict[str, int]
     schedule_length: int | None
@@ -51,9 +51,9 @@ class _Timings(Record):
 
 
 class Result(Record):
-    """result.json, in either format."""
+    """result.json, in any format."""
 
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     status: Literal["running", "interrupted", "failed", "done"]
     iterations: Count
     timings: _Timings
@@ -62,6 +62,8 @@ class Result(Record):
     train: dict[str, float] = {}
     test: dict[str, float | None] = {}
     evolved: dict[str, Any] = {}
+    infinite: dict[str, Literal[-1, 1]] = {}
+    empty_manipulation: str = ""
     error: str = ""
     versions: dict[str, str] = {}
     fingerprint: dict[str, str] = {}
@@ -82,6 +84,16 @@ def checked(kind: type[R], value: Any, path: Path) -> R:
 def unreadable(path: Path, reason: object) -> UserError:
     """The error for a file that is not as it was written."""
     return UserError(f"Cannot read {path}: {' '.join(str(reason).split())[:300]}. Restore it from a copy.")
+
+
+def refuse_unstorable(config: Config) -> None:
+    """Raise for a config that could be written to a run folder, but not read from it again."""
+    try:
+        _require_plain(config, _DEEPEST - 3)  # provenance.json holds it a little deeper
+        if len(text := json.dumps(config, indent=2)) > _MOST_BYTES[".yaml"] / 2:
+            raise ValueError(f"it takes {len(text):,} characters. Put long lists in a file that a setting names")
+    except ValueError as error:
+        raise UserError(f"A run with this config could not be resumed: {error}.") from None
 
 
 def read_plain(path: Path, kind: type) -> Any:

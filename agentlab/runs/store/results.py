@@ -10,9 +10,9 @@ from pathlib import Path
 
 from agentlab.support.files import flush, move, replacing_folder
 
-RESULT = "result.json"
+RESULT, AGENTS = "result.json", "agents.csv"
 CHAMPION, POPULATION, TEST, HISTORY = "champion.npz", "population.npz", "test.npz", "history.npz"
-RESULTS = (CHAMPION, POPULATION, TEST, HISTORY, RESULT)  # result.json last, so that it never promises too much
+RESULTS = (CHAMPION, POPULATION, TEST, HISTORY, AGENTS, RESULT)  # result.json last, so that it never promises too much
 ARRIVING = ".finished"
 
 

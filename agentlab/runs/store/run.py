@@ -2,24 +2,29 @@
 
 import copy
 import json
+import math
+import os
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentlab.config.paths import as_path
+from agentlab.config.paths import anchored_at, as_path
 from agentlab.config.plain_values import refuse_code, unescaped
-from agentlab.config.schema import Config, flatten
+from agentlab.config.schema import Config, flatten, with_values
+from agentlab.discovery.registry import NoSuchPart
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
 from agentlab.experiment.weights import identify, read_champions
+from agentlab.runs.provenance.data import path_settings
 from agentlab.runs.provenance.machines import differences
-from agentlab.runs.provenance.record import Provenance
-from agentlab.runs.provenance.survey import differing_keys, survey
-from agentlab.runs.provenance.syntax import digest
-from agentlab.runs.store import migration
+from agentlab.runs.provenance.record import FORMAT, Provenance, digest
+from agentlab.runs.provenance.survey import Survey, changes, differing_keys
+from agentlab.runs.store import checkpoint, migration, sources
 from agentlab.runs.store.layout import CHOICES, CONFIG, KEPT, LEASE, METRICS, OVERRIDES, PROVENANCE, SCAN, find_runs
-from agentlab.runs.store.reading import read_metrics, read_result, vetted_choices, vetted_config
-from agentlab.runs.store.records import FORMAT, checked, read_plain, unreadable
+from agentlab.runs.store.metrics import read_metrics
+from agentlab.runs.store.reading import read_provenance, read_result, vetted_choices, vetted_config
+from agentlab.runs.store.records import read_plain, unreadable
 from agentlab.runs.store.results import CHAMPION, HISTORY, RESULT, TEST, located
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
@@ -34,7 +39,8 @@ class Run:
     """A run folder as it stood when it was opened.
 
     `config` is the experiment as plain values, `overrides` what was typed, `choices` the option taken in each group,
-    and `result` the content of result.json. A folder from an earlier version is given in today's terms.
+    and `result` the content of result.json. A folder from an earlier version is given in today's terms. Paths
+    are absolute, and `config` differs from `stored_config` only where data was found in another place.
     """
 
     def __init__(self, folder: Path | str) -> None:
@@ -45,12 +51,17 @@ class Run:
         self.result: dict[str, Any] = read_result(located(self.folder, RESULT))
         written = read_plain(path, dict)
         refuse_code(written, str(path))
-        self.config: Config = vetted_config(unescaped(written, str(path)), path)
-        self.tracker: Config | None = self.config.pop("tracker", None)
-        self.overrides = [str(override) for override in read_plain(self.folder / OVERRIDES, list)]
+        self.stored_config = vetted_config(anchored_at(unescaped(written, str(path)), self.folder), path)
+        self.tracker: Config | None = self.stored_config.pop("tracker", None)
+        self.overrides = anchored_at(list(map(str, read_plain(self.folder / OVERRIDES, list))), self.folder)
         self.choices = vetted_choices(self.folder / CHOICES)
-        if self.result.get("format") == 1:
-            self.result = migration.result_from_format_1(self.result, migration.is_shaped(self.config))
+        self.result = migration.upgraded_result(self.result, self.stored_config)
+        self.config: Config = self.stored_config
+        self.undisputed: set[str] = set()  # the opened files that `open_runs` found to be the same in all its runs
+        if missing := self.missing_data:
+            values, contents = dict(flatten(self.config)), self._recorded_files
+            found = {key: sources.find_moved(self.folder, values[key], contents.get(key)) for key in missing}
+            self.config = with_values(self.config, found)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, status={self.status!r})"
@@ -71,14 +82,14 @@ class Run:
 
     @property
     def format(self) -> int:
-        """The format in which its results were written: 1 by agentlab 0.1, and 2 since."""
+        """The format in which its results were written: 1 by agentlab 0.1, 2 by 0.2, and 3 since."""
         return int((self.result.get("extends") or self.result).get("format", FORMAT))
 
     @property
     def score(self) -> float | None:
         """The task's own return on validation trials. None before the first test; NaN if format 1 did not keep it."""
         score = self.result.get("score")
-        return float("nan") if score is None and "test" in self.result else score
+        return self._undefined("score") if score is None and "test" in self.result else score
 
     @property
     def merit(self) -> float | None:
@@ -88,7 +99,14 @@ class Run:
     @property
     def test(self) -> dict[str, float]:
         """Means over the test, by name; NaN where one is undefined."""
-        return {key: float("nan") if value is None else value for key, value in self.result.get("test", {}).items()}
+        return {
+            key: self._undefined(f"test.{key}") if value is None else value
+            for key, value in self.result.get("test", {}).items()
+        }
+
+    def _undefined(self, key: str) -> float:
+        """JSON has no infinity, so result.json gives its sign apart."""
+        return math.inf * self.result.get("infinite", {}).get(key, math.nan)
 
     @cached_property
     def finished(self) -> "Run | None":
@@ -135,7 +153,7 @@ class Run:
         arrays = read_arrays(path := self._result_file(TEST))
         if "fitness" not in arrays or arrays["fitness"].ndim != 2 or arrays["fitness"].dtype.kind != "f":
             raise unreadable(path, "it has no fitness by champion and trial")
-        return migration.arrays_from_format_1(arrays, "shaped_score" in self.result) if self.format == 1 else arrays
+        return migration.upgraded_test(arrays, self.format, self.result)
 
     @cached_property
     def history(self) -> Arrays:
@@ -160,48 +178,82 @@ class Run:
 
     @property
     def fingerprint_now(self) -> dict[str, str]:
-        """The `fingerprint` that the run's parts have in this process."""
-        return survey(self.lab, self.config)[0].fingerprint
+        """The hashes that the run's parts and data files have in this process."""
+        now = Survey(self.lab).record(self.config)
+        return now.fingerprint | {key: content for key, content in now.files.items() if key not in now.opened}
+
+    @property
+    def missing_data(self) -> list[str]:
+        """The keys that name files or folders which are not there."""
+        gone = {key: paths for key, paths in path_settings(self.config).items() if not all(map(os.path.exists, paths))}
+        return [key for key, paths in gone.items() if paths[0].is_absolute() or key in self._recorded_files]
+
+    @property
+    def _recorded_files(self) -> dict[str, str]:
+        return self.provenance.files if self.provenance else {}
 
     @cached_property
     def lab(self) -> Lab:
         """The experiment, built from the parts as they are now."""
+        if not self.kept and (gone := [key for key in self.missing_data if key in self._recorded_files]):
+            raise self._moved(gone[0])
         try:
             return Lab(self.config, kept=self.kept)
         except OverflowError:
             raise unreadable(self.folder / CONFIG, "one of its numbers is too large for its part") from None
+        except (UserError, OSError) as error:
+            if self.missing_data and not isinstance(error, NoSuchPart):
+                raise self._moved(self.missing_data[0]) from None
+            if self.provenance and (how := sources.how_to_load(self.folder, self.provenance.code)):
+                raise UserError(f"{error.problem if isinstance(error, NoSuchPart) else error} {how}") from None
+            raise
+
+    def _moved(self, key: str) -> UserError:
+        return UserError(
+            f"{key}={dict(flatten(self.config))[key]} is no longer there. "
+            f"Say where it is now with `agentlab resume {self.folder} {key}=PATH`."
+        )
 
     def policy(self, agent: int = 0) -> Policy:
-        """The champion, or in a cohort the one of that number, as a callable agent for a loop of your own."""
+        """The champion, or in a cohort the one of that number, as a callable agent for a loop of your own.
+
+        It is refused if the code or the data is no longer what the run was made with.
+        """
         if not 0 <= agent < len(self.champions):
             raise UserError(f"There is no agent {agent}. This run's are numbered 0 to {len(self.champions) - 1}.")
+        if changed := [*self.changed_parts, *self.edited]:
+            raise UserError(
+                f"{' and '.join(changed)} changed since {self.folder} was tested, so this would be another agent. "
+                "Undo the change, or take the policy of the run that `agentlab.retest` makes of it."
+            )
+        if self.replay_caveat:
+            warnings.warn(self.replay_caveat, stacklevel=2)
         return Policy(self.lab.testing, self.champions[agent : agent + 1])
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether any of its work is saved."""
+        return bool(self.result.get("iterations")) or checkpoint.exists(self.folder)
 
     @cached_property
     def provenance(self) -> Provenance | None:
-        """What the run was planned with. None for format 1."""
-        if not (path := self.folder / PROVENANCE).exists():
-            return None
-        record = checked(Provenance, read_plain(path, dict), path)
-        record.config = vetted_config(record.config, path)
-        record.config_before = record.config_before and vetted_config(record.config_before, path)
-        if record.source:
-            record.source.config = vetted_config(record.source.config, path)
-        return record
+        """What the run was planned with. None if that was never written."""
+        if (self.folder / PROVENANCE).exists():
+            return read_provenance(self.folder, self.has_begun)
+        return migration.provenance_of_format_1(self.stored_config, self.result, located(self.folder, CHAMPION))
 
     @property
     def fingerprint(self) -> dict[str, str]:
-        """A hash of each part's code, by its title such as `affect=fear`. Empty for format 1."""
+        """A hash of each part's code, by its title such as `affect=fear`. Empty for an earlier format."""
         if "test" in self.result or not self.provenance:
             return self.result.get("fingerprint", {})
         return self.provenance.fingerprint
 
     @property
     def changed_parts(self) -> list[str]:
-        """The parts, and the files that settings name, that are not now what they were. Empty for format 1."""
-        now, _ = survey(self.lab, self.config)
-        then = self.fingerprint | (self.provenance.files if self.provenance else {})
-        return [key for key, version in (now.fingerprint | now.files).items() if then.get(key, version) != version]
+        """The parts and the data files that are not now what they were, as far as the run has a record of them."""
+        then = (self.provenance or Provenance(config={})).model_copy(update={"fingerprint": self.fingerprint})
+        return changes(then, Survey(self.lab).record(self.config))
 
     @cached_property
     def edited(self) -> list[str]:
@@ -209,18 +261,19 @@ class Run:
         if not self.provenance:
             return []
         accepted = filter(None, (self.provenance.config, self.provenance.config_before))
-        return min((differing_keys(config, self.config) for config in accepted), key=len)
+        return min((differing_keys(config, self.stored_config) for config in accepted), key=len)
 
     @property
     def lineage(self) -> dict[str, str]:
-        """Every version of each part, and of each file that a setting names, that had a hand in the results.
+        """Every version of each part, and of each data file, that had a hand in the results.
 
-        It also has `format` if format 1 had a hand, and `config` if the config was edited.
+        It also has `format` if an earlier format had a hand, and `config` if the config was edited.
         """
         if "test" in self.result or not self.provenance:
-            lineage = {"format": "1"} if self.format == 1 else dict(self.result.get("lineage", {}))
+            lineage = self.result.get("lineage", {})
         else:
             lineage = self.provenance.lineage()
+        lineage = {key: versions for key, versions in lineage.items() if key not in self.undisputed}
         if self.edited and self.provenance:
             original = dict(flatten(self.provenance.config))
             lineage["config"] = "edited-" + digest([(key, original.get(key)) for key in self.edited])
@@ -237,20 +290,20 @@ class Run:
     @property
     def origin(self) -> str | None:
         """A hash of the agents that `init` gave. None without `init`, or if format 1 has trained them since."""
-        if self.provenance:
-            return self.provenance.origin
-        only_tested = self.config["init"] and "test" in self.result and not self.result["iterations"]
-        return self.champion_id if only_tested else None
+        return self.provenance.origin if self.provenance else None
 
     @property
     def source(self) -> dict[str, Any] | None:
-        """The `folder`, `format`, `config`, `fingerprint` and `lineage` of the run that trained what `init` gave."""
+        """The `folder`, `format`, `config`, `fingerprint` and `lineage` of the run that trained what `init` gave.
+
+        `before` has the configs of the runs that led up to that one, oldest first.
+        """
         return dict(self.provenance.source) if self.provenance and self.provenance.source else None
 
     @property
     def stretches(self) -> list[dict[str, Any]]:
         """For the start and each resume: the steps done, and the device, CPU, versions and code that did them."""
-        return self.result.get("stretches", migration.stretches_from_format_1(self.result))
+        return self.result.get("stretches", [])
 
     @property
     def caveats(self) -> list[str]:
@@ -262,15 +315,9 @@ class Run:
             caveats.append(f"{CONFIG} was edited after the run was planned, in {', '.join(self.edited)}.")
         if self.provenance and (changed := self.provenance.changed_since_origin):
             caveats.append(f"Since the run that these weights come from, {' and '.join(changed)} changed.")
-        began_in_format_1 = "format" in self.lineage or (self.source or {}).get("format") == 1
-        if began_in_format_1 and (self.folder / KEPT).exists():
-            caveats.append(f"Format 1 did not store what {KEPT} holds, so it was made again and may differ a little.")
-        if "shaped_score" in self.result:
-            caveats.append(
-                "Format 1 kept only the return with the feelings' share, which is given as `shaped`. "
-                "`agentlab test` gives the task's own."
-            )
-        return caveats
+        if infinite := [key.removeprefix("test.") for key in self.result.get("infinite", {})]:
+            caveats.append(f"The mean of {' and '.join(infinite)} is infinite. test.npz has each trial's value.")
+        return caveats + migration.caveats(self.format, self.lineage, self.result, (self.folder / KEPT).exists())
 
     def _result_file(self, name: str) -> Path:
         """Refuses to mix the results that were there at opening with ones that have replaced them."""
