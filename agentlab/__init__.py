@@ -50,6 +50,7 @@ from agentlab.support.files import cache_folder, read_arrays, write_arrays
 from agentlab.support.intervals import Estimate, difference, estimate, mean_defined
 from agentlab.support.locks import locked
 from agentlab.support.notices import activity
+from agentlab.support.randomness import seeded
 from agentlab.support.tables import Table
 
 __all__ = [
@@ -122,6 +123,7 @@ __all__ = [
     "resume",
     "retest",
     "run",
+    "seeded",
     "split_weights",
     "sweep",
     "torch_device",

@@ -1,6 +1,7 @@
 """What a plugin needs to add to reports, replays and reproductions."""
 
 from agentlab.model.canvas import Canvas
+from agentlab.report.camera import Camera
 from agentlab.report.content import Chart, Claim, Painter, Reproduction, Section
 from agentlab.report.drawing import COLOURS, line_style, panels, plot_band, shared_legend, wrap
 from agentlab.report.verdicts import agrees, exceeds
@@ -12,6 +13,7 @@ from agentlab.support.intervals import FEWEST
 __all__ = [
     "COLOURS",
     "FEWEST",
+    "Camera",
     "Canvas",
     "Chart",
     "Claim",

@@ -56,6 +56,8 @@ class Gym(Environment):
         return self.task.code
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
+        if self.task.seed != (seed := getattr(wiring, "seed", 0)):
+            vars(self)["task"] = type(self.task)(self.id, self.steps, self.options, self.most_options, seed)
         measures = [] if self.task.time_limit else [Measure("cut_short", 0, 1)]
         return [self.task.observation, *self.task.actions.channels, *measures, State("task_seed", 0, 2**32 - 1)]
 

@@ -17,26 +17,27 @@ import agentlab
 from agentlab import Array, UserError
 from agentlab_gym.outlet import Outlet, Step
 
+_RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
 
-def make_env(*overrides: str) -> "AgentlabEnv":
+
+def make_env(*overrides: str, render_mode: str | None = None) -> "AgentlabEnv":
     """The environment, body and affects that the overrides describe, for another library to learn on.
 
     An observation is what the controller would see: the task's own, followed by any feelings. The reward includes the
-    feelings' share. `info` has `task_reward`, which does not, and each feeling and measure by name.
+    feelings' share. `info` has `task_reward`, which does not, and each feeling and measure by name. With
+    `render_mode="rgb_array"`, `render` gives the picture that the task's `draw` makes.
     """
-    return AgentlabEnv(overrides=overrides)
+    return AgentlabEnv(overrides=overrides, render_mode=render_mode)
 
 
-def make_vector_env(*overrides: str, num_envs: int) -> "AgentlabVectorEnv":
+def make_vector_env(*overrides: str, num_envs: int, render_mode: str | None = None) -> "AgentlabVectorEnv":
     """As `make_env`, for `num_envs` agents that the engine steps together."""
-    return AgentlabVectorEnv(num_envs, overrides=overrides)
+    return AgentlabVectorEnv(num_envs, overrides=overrides, render_mode=render_mode)
 
 
 def _outlet(experiment: str | None, overrides: Sequence[str], render_mode: str | None) -> Outlet:
-    if render_mode is not None:
-        raise UserError(
-            f"These environments have no render_mode={render_mode}. `agentlab replay` draws a run's trials."
-        )
+    if render_mode not in (None, *_RENDERING["render_modes"]):
+        raise UserError(f"These environments have no render_mode={render_mode}. Give 'rgb_array', or None.")
     overrides = [overrides] if isinstance(overrides, str) else overrides
     lab = agentlab.compose(*([f"+experiment={experiment}"] if experiment else []), *overrides)
     return Outlet(lab, stretched=experiment is not None)
@@ -49,12 +50,14 @@ def _agent(generator: np.random.Generator) -> int:
 class AgentlabEnv(gymnasium.Env[Any, Any]):
     """What `make_env` gives. With the name of an `experiment`, actions are the controller's outputs from -1 to 1."""
 
+    metadata = dict(_RENDERING)
+
     def __init__(
         self, experiment: str | None = None, overrides: Sequence[str] = (), render_mode: str | None = None
     ) -> None:
         self._outlet = outlet = _outlet(experiment, overrides, render_mode)
         self.lab, self.observation_space, self.action_space = outlet.lab, outlet.observation_space, outlet.action_space
-        self._is_running = False
+        self._is_running, self.render_mode = False, render_mode
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """A seed begins a new agent. Otherwise the same one goes on, and is born again every `lifetime` trials."""
@@ -69,6 +72,10 @@ class AgentlabEnv(gymnasium.Env[Any, Any]):
         if not self._is_running:
             raise gymnasium.error.ResetNeeded("No trial is running. Call reset before step.")
         return self._told(self._outlet.step(action))
+
+    def render(self) -> Any:
+        """The picture that the task's `draw` makes of this moment, as (row, column, 3). None without `render_mode`."""
+        return self._outlet.pictures()[0] if self.render_mode else None
 
     def close(self) -> None:
         """Close whatever the parts hold."""
@@ -85,7 +92,7 @@ class AgentlabEnv(gymnasium.Env[Any, Any]):
 class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
     """What `make_vector_env` gives. An agent whose trial has ended begins its next in the following step."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # as its base class declares it
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP} | _RENDERING
 
     def __init__(
         self,
@@ -100,7 +107,7 @@ class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
         self.lab, self.num_envs, self._ended = outlet.lab, num_envs, np.zeros(num_envs, bool)
         self.single_observation_space, self.single_action_space = outlet.observation_space, outlet.action_space
         self.observation_space = batch_space(outlet.observation_space, num_envs)
-        self.action_space = batch_space(outlet.action_space, num_envs)
+        self.action_space, self.render_mode = batch_space(outlet.action_space, num_envs), render_mode
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -122,6 +129,10 @@ class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """The action of an agent whose trial ended in the last step is ignored."""
         return self._told(self._outlet.step(actions, self._ended))
+
+    def render(self) -> Any:
+        """A picture for each agent. None without `render_mode`."""
+        return tuple(self._outlet.pictures()) if self.render_mode else None
 
     def close_extras(self, **options: Any) -> None:
         """Close whatever the parts hold."""

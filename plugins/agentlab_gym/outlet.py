@@ -1,7 +1,7 @@
 """An experiment without its controller, as lanes that take actions and give observations in Gymnasium's terms."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -10,6 +10,9 @@ from gymnasium.error import ResetNeeded
 from agentlab import Action, Array, Arrays, Cohort, Feeling, Lab, Measure, Motor, Sense, UserError, World
 from agentlab_gym.environment import Gym
 from agentlab_gym.spaces import side_by_side
+
+if TYPE_CHECKING:
+    from agentlab.report import Camera
 
 
 class Step(NamedTuple):
@@ -56,6 +59,7 @@ class Outlet:
         self.action_space: Any = self._task.action_space if self._task else self._action_space()
         self._cohort: Cohort | None = None
         self._episodes = np.zeros(0, np.int64)
+        self._cameras: dict[tuple[int, int], Camera] = {}  # by lane and episode
 
     def _action_space(self) -> Any:
         ranges = self._ranges or [(-1, 1)] * len(self._motors)
@@ -138,8 +142,18 @@ class Outlet:
             inputs[ended] = inputs[ended].clip(self._low, self._high)
         return Step(inputs, reward, terminated, truncated, info)
 
+    def pictures(self) -> list[Array]:
+        """Each lane's world as it is now, in pixels."""
+        from agentlab.report import Camera
+
+        if (cohort := self._cohort) is None:
+            raise ResetNeeded("Call reset before render.")
+        self._cameras = {key: self._cameras.get(key) or Camera(self.lab) for key in enumerate(self._episodes.tolist())}
+        steps = cohort["tick.step"]
+        return [camera.picture(cohort, lane, int(steps[lane])) for (lane, _), camera in self._cameras.items()]
+
     def close(self) -> None:
         """Close whatever the parts hold."""
         if self._cohort:
             self._cohort.close()
-        self._cohort = None
+        self._cohort, self._cameras = None, {}

@@ -1,12 +1,13 @@
 """A registered Gymnasium task: what it is like, and fresh instances of it."""
 
 import copy
+import os
 from contextlib import closing
 from typing import Any
 
 import gymnasium
 
-from agentlab import UserError
+from agentlab import UserError, seeded
 from agentlab_gym.spaces import Actions, flattener, observation_channel
 
 # A seeded reset makes these as good as new, and they draw from no generator but their own.
@@ -15,10 +16,13 @@ _STATELESS = (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing)
 
 
 class Task:
-    """Made from the settings of `environment=gym`. It looks at one instance, and closes it."""
+    """Made from the settings of `environment=gym`. It looks at one instance, and closes it.
 
-    def __init__(self, name: str, steps: int | None, options: dict[str, Any], most_options: int) -> None:
-        self._settings = name, steps, options, most_options
+    What a constructor draws, such as a maze, depends on `seed` alone, so that every instance is the same task.
+    """
+
+    def __init__(self, name: str, steps: int | None, options: dict[str, Any], most_options: int, seed: int = 0) -> None:
+        self._settings, self.seed = (name, steps, options, most_options, seed), seed
         with closing(self._make(name)) as sample:
             layers = [sample]
             while isinstance(layers[-1], gymnasium.Wrapper):
@@ -29,7 +33,9 @@ class Task:
             inner = (each.spec.max_episode_steps for each in layers if each.spec)
             self.time_limit: int | None = steps or next(filter(None, inner), None)
         maker = self._spec.entry_point
-        self.code = [*dict.fromkeys([*map(type, layers), *([maker] if callable(maker) else [])])]
+        self.code: list[object] = [*dict.fromkeys([*map(type, layers), *([maker] if callable(maker) else [])])]
+        if not str(maker).startswith("gymnasium."):  # what the user's `register` says is part of the task
+            self.code.append({"max_episode_steps": self._spec.max_episode_steps, **self._spec.kwargs})
         self.is_forgetful = (
             str(maker).startswith(_FORGETFUL)
             and all(type(each) in _STATELESS for each in layers[:-1])
@@ -44,9 +50,10 @@ class Task:
         return self.spare.pop() if self.spare else self._make(self._spec)
 
     def _make(self, task: Any) -> Any:
-        name, steps, options, _ = self._settings
+        name, steps, options, _, seed = self._settings
         try:
-            return gymnasium.make(task, steps, disable_env_checker=True, **copy.deepcopy(options))
+            with seeded("gymnasium.make", seed):
+                return gymnasium.make(task, steps, disable_env_checker=True, **copy.deepcopy(options))
         except Exception as error:  # what a task raises of a wrong option is up to it
             said = (str(error).splitlines() or [""])[0].rstrip(".")
             if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
@@ -80,6 +87,8 @@ class Trial:
         inner = self.env.unwrapped
         if "rgb_array" not in inner.metadata.get("render_modes", ()):
             return None
+        for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # or pygame complains that there is no screen or sound
+            os.environ.setdefault(driver, "dummy")
         mode, inner.render_mode, self._is_reusable = inner.render_mode, "rgb_array", False
         try:
             return self.env.render()

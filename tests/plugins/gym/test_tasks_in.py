@@ -134,7 +134,7 @@ def test_the_fingerprint_covers_the_task_and_its_wrappers(offer):
         pass
 
     lab = agentlab.compose(*offer(lambda: Wrapped(probe()())))
-    assert {Probe, Wrapped} <= set(lab.environment.relies_on())
+    assert all(each in lab.environment.relies_on() for each in (Probe, Wrapped, {"max_episode_steps": 5}))
 
 
 def test_a_task_draws_itself(offer):

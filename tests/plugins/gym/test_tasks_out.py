@@ -7,10 +7,13 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import SyncVectorEnv
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
 from threadpoolctl import threadpool_limits
 
+import agentlab
 from agentlab import UserError
 from agentlab_gym.envs import make_env, make_vector_env
+from pursuit import Pursuit
 
 DIGITS = ["task=digits", "task.epochs=2"]
 BURROW = "environment=burrow"
@@ -124,3 +127,14 @@ def test_stable_baselines_learns_a_users_task(algorithm, settings):
         "MlpPolicy", task, 0.01, gamma=0, policy_kwargs={"net_arch": [16]}, seed=0, device="cpu", **settings
     ).learn(600)
     assert model.predict(np.float32([[1, 0, 1, 1], [0, 1, 1, 1]]), deterministic=True)[0].tolist() == [1, 0]
+
+
+def test_stable_baselines_makes_a_registered_id_and_gets_the_tasks_own_picture():
+    agentlab.register(Pursuit)
+    tasks = make_vec_env("agentlab_gym.envs:agentlab/Task-v0", env_kwargs={"overrides": ["environment=_pursuit"]})
+    for advance in (tasks.reset, lambda: tasks.step(np.zeros((1, 1)))[0]):
+        prey, (picture,) = advance().item(), tasks.get_images()
+        _, columns = np.nonzero((picture == (255, 0, 0)).all(axis=2))
+        assert (picture.shape, columns.mean()) == ((384, 480, 3), pytest.approx(48 + 384 * prey, abs=2))
+    (vector := make_vector_env(BURROW, num_envs=2, render_mode="rgb_array")).reset()
+    assert [np.unique(picture).tolist() for picture in vector.render()] == [[255], [255]]
