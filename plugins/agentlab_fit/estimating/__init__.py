@@ -1,0 +1,1 @@
+"""The estimators. They know a model only as a `Likelihood`, and are loaded only when a fit starts."""
