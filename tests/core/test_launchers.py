@@ -33,9 +33,12 @@ echo "Submitted batch job $$"
 """
 
 
-def mock_slurm(monkeypatch, sbatch):
+WAITING = "echo 7_0 PENDING; echo 7_1 PENDING"
+
+
+def mock_slurm(monkeypatch, sbatch, squeue="exit 1"):
     Path("bin").mkdir(exist_ok=True)
-    others = {"srun": 'exec "${@:6}"', "sacct": "", "scancel": "echo $1 >> cancelled"}
+    others = {"srun": 'exec "${@:6}"', "squeue": squeue, "scancel": "echo $1 >> cancelled"}
     for name, text in ({name: f"#!/bin/bash\n{line}\n" for name, line in others.items()} | {"sbatch": sbatch}).items():
         Path("bin", name).write_text(text)
         Path("bin", name).chmod(0o755)
@@ -199,9 +202,16 @@ def test_slurm_gets_the_script_that_hydras_launcher_would_write(monkeypatch):
 
 @posix
 def test_ctrl_c_cancels_the_queued_jobs(monkeypatch):
-    mock_slurm(monkeypatch, "#!/bin/bash\nkill -INT $PPID\necho Submitted batch job 7\n")
+    mock_slurm(monkeypatch, "#!/bin/bash\nkill -INT $PPID\necho Submitted batch job 7\n", WAITING)
     assert main(["-m", *FEAR, "seed=0,1", "hydra/launcher=slurm", "hydra.sweep.dir=sweep"]) == 130
     assert Path("cancelled").read_text().split() == ["7_0", "7_1"]
+
+
+@posix
+def test_a_job_that_leaves_the_queue_without_a_word_is_not_waited_for(monkeypatch, capsys):
+    mock_slurm(monkeypatch, "#!/bin/bash\necho Submitted batch job 8\n", WAITING)
+    said = refusal(capsys, "-m", *FEAR, "seed=0,1", "hydra/launcher=slurm", "hydra.sweep.dir=sweep")
+    assert said.count("It was cancelled") == 2
 
 
 @posix

@@ -96,6 +96,17 @@ def test_a_job_of_format_2_that_had_not_begun_is_a_new_run():
     assert (new.caveats, new.pooling_key) == ([], run_in("fresh", *old.overrides[:-1], "engine=python").pooling_key)
 
 
+@pytest.mark.parametrize("study", ["evolution", "fear"])
+def test_trials_that_are_run_again_are_not_passed_off_as_the_reported_ones(study, capsys):
+    run, _ = released(study)
+    with pytest.warns(UserWarning, match="not exactly those that it reported"):
+        trials = agentlab.record(run, by="trial")
+    assert trials["fitness"].mean() == pytest.approx(run.test["fitness"], rel=0.2 if study == "fear" else 1e-5)
+    if study == "evolution":
+        assert main(["replay", study]) == 0
+        assert "not exactly those that it reported" in Path(study, "replay.html").read_text("utf-8")
+
+
 def test_they_are_reported_together():
     for study in ("fear", "exploration", "evolution", "ddpg", "ppo", "lives"):
         released(study)

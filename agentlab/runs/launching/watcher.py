@@ -86,6 +86,8 @@ class JobWatcher(Watcher):
     @contextmanager
     def training(self, unit: str, done: int, total: int) -> Iterator[None]:
         self._note |= {"done": done, "total": total}
+        if self._path.exists():  # from before a resume
+            self._write()
         yield
 
     def step(self, done: int, metrics: dict[str, float]) -> None:

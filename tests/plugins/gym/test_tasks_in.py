@@ -1,5 +1,6 @@
 """Gymnasium's tasks as environments."""
 
+import pickle
 import random
 
 import gymnasium
@@ -205,3 +206,13 @@ def test_evolution_balances_the_pole():
 )
 def test_a_task_that_cannot_be_made_is_refused(capsys, overrides, message):
     assert message in refusal(capsys, GYM, *overrides.split())
+
+
+def test_what_a_constructor_draws_is_the_same_throughout_a_run():
+    def lakes(*more):
+        lab = agentlab.compose(GYM, "environment.id=FrozenLake-v1", "environment.options.map_name=null", *more)
+        tasks = [lab.environment.task, pickle.loads(pickle.dumps(lab.environment.task))]
+        return {task.instance().unwrapped.desc.tobytes() for task in tasks for _ in range(3)}
+
+    assert len(lakes()) == 1
+    assert lakes() == lakes("lesion=[sensed_observation]", "test.environment.steps=9")
