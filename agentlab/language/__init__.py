@@ -1,7 +1,5 @@
-"""From a part's Python to what the engines run.
+"""The compiler's front end: from a part's Python to a `program` that the engines run. docs/compiler.md is its guide.
 
-`Reader` follows a method's syntax tree, works out what is known in advance, and writes the rest as a `program`. It is
-built up in layers, each a subclass of the one before: `builder` (numbers), `arrays`, `flow` (branches and loops),
-`lists`, `objects` (operators and items), `attributes`, `expressions` and `statements`. What it cannot read, Python runs
-through `adapted`.
+It is a partial evaluator. `reader` is the way in. The `visitor` goes through a method's syntax tree, works out all that
+is known in advance, and has the builders of `ssa` emit the rest. What it cannot read, Python runs through `adapted`.
 """

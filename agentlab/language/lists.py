@@ -1,60 +1,100 @@
-"""Lists. One that all trials change alike is a list of values; one that differs between them lives in a buffer."""
+"""Lists that are changed.
 
+A list that all trials change alike is a Python list of values, and costs nothing at run time. One that is changed under
+a branch, in a loop or at a register's index has to live in a buffer. That shows only at the change, so the line that
+named the list is marked for promotion, and the method is read again.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
-from agentlab.language.flow import Flow
-from agentlab.language.program import Buffer, Kind, Place, Store, Unsupported
-from agentlab.language.values import View, is_number
+from agentlab.language.program import Buffer, Kind, Operand, Place, Unsupported, kind_of
+from agentlab.language.ssa.arithmetic import is_mixed
+from agentlab.language.ssa.arrays import Arrays
+from agentlab.language.ssa.flow import Flow
+from agentlab.language.ssa.intervals import Interval
+from agentlab.language.values import Value, View, as_operand, is_number
 
-_LONGEST_LIST = 256
+_LONGEST = 256
 
 
-class Lists(Flow):
-    def __init__(self) -> None:
-        super().__init__()
-        self._named_lists: list[list[Any]] = []
+class _Promotion(NamedTuple):
+    kinds: frozenset[Kind] = frozenset()  # of the numbers that are put into it
+    grows: bool = False
+
+
+class Lists:
+    def __init__(self, arrays: Arrays, flow: Flow) -> None:
+        self._arrays, self._flow = arrays, flow
+        self.promotions: dict[Place, _Promotion] = {}
+        self._named_at: dict[int, tuple[Place, object]] = {}  # by identity, which holding the object keeps unique
         self._room: dict[Buffer, float] = {}
-        self.most_turns: float = 1  # how often the line being read can run in one call of the method
-        self.list_names: dict[int, Place] = {}  # where each list got its name
-        self.growing: set[Place] = set()  # the places whose lists are kept in buffers, as they differ between trials
+        self._turns: float = 1  # how often the line that is being read can run in one call of the method
 
-    def own_list(self, items: Any) -> list[Any]:
-        """`items`, if it is a list that all trials change alike."""
-        left_with = (value for join in self.open_joins for path in join.paths for value in path[0].values())
-        if id(items) not in self.own_lists or any(value is items for value in left_with):
-            if id(items) in self.list_names:
-                self.growing.add(self.list_names[id(items)])
-            raise Unsupported("it changes a list or another object in a way that is not known in advance")
-        return self.own_lists[id(items)]
+    @contextmanager
+    def repeating(self, turns: int | None) -> Iterator[None]:
+        outer, self._turns = self._turns, self._turns * (float("inf") if turns is None else max(turns, 1))
+        try:
+            yield
+        finally:
+            self._turns = outer
 
-    def named(self, value: Any) -> Any:
-        """What a variable holds when it is given `value`. A list of numbers may have to move to a buffer."""
-        if not (isinstance(value, list) and id(value) in self.own_lists and all(map(is_number, value))):
+    def can_change(self, container: Value) -> bool:
+        """Whether no other path sees this Python list or dictionary."""
+        left_with = (held for join in self._flow.open_joins for path in join.paths for held in path.bindings.values())
+        return id(container) in self._flow.variables.owned and not any(held is container for held in left_with)
+
+    def named(self, value: Value) -> Value:
+        """What a variable holds when it is given `value`: a buffer, if that is a list which has been promoted."""
+        arrays, place = self._arrays, self._arrays.builder.place
+        if not (isinstance(value, list) and id(value) in self._flow.variables.owned and all(map(is_number, value))):
             return value
-        self.list_names.setdefault(id(value), self.place)
-        self._named_lists.append(value)  # so that its id stays its own
-        if self.place not in self.growing or len(value) > _LONGEST_LIST:
+        if id(value) in self._named_at:  # a second name must stay the same object
             return value
-        out, length = self.new((_LONGEST_LIST,), Kind.FLOAT), self.new((1,), Kind.INT)
+        self._named_at[id(value)] = place, value
+        if (promotion := self.promotions.get(place)) is None:
+            return value
+        kinds = promotion.kinds.union(*(_kinds(as_operand(item)) for item in value))
+        out = arrays.new((max(len(value), _LONGEST * promotion.grows),), max(kinds))
         for index, item in enumerate(value):
-            self.put(out, [index], item)
-        self.put(length, [0], len(value))
-        self._room[out.buffer] = _LONGEST_LIST - len(value)
-        return replace(out, shape=(len(value),), sequence=True, length=length.buffer)
+            arrays.put(out, [index], item)
+        self._named_at[id(out.buffer)], self._room[out.buffer] = (place, out.buffer), out.bounds[0] - len(value)
+        if promotion.grows:
+            arrays.builder.store(length := arrays.builder.allocate(1, Kind.INT), 0, len(value))
+            out = replace(out, length=length)
+        return replace(out, sequence=True, mixed=len(kinds) > 1)
 
-    def append(self, items: Any, item: Any) -> None:
-        if not isinstance(items, View):
-            self.own_list(items).append(item)
-            return
+    def as_it_is_now(self, items: View) -> View:
+        """A list that grows, with its present length."""
         assert items.length
-        self._room[items.buffer] -= self.most_turns
-        if self._room[items.buffer] < 0:
-            raise Unsupported(f"a list might grow past {_LONGEST_LIST} items")
-        self.put(items, [length := self.load(items.length, 0)], item)
-        self.emit(Store(items.length, 0, self.binary("Add", length, 1), self.place))
+        length = self._arrays.builder.load(items.length, 0)
+        self._arrays.builder.intervals[length] = Interval(0, items.buffer.size)
+        return replace(items, shape=(length,))
 
-    def new_list(self, items: Any) -> list[Any]:
-        made = list(items)
-        self.own_lists[id(made)] = made
-        return made
+    def in_buffer(self, items: Value, item: Value, grows: bool) -> View:
+        """The list, if it is in a buffer that can take this change. If not, the next reading will see to that."""
+        key = id(items.buffer if isinstance(items, View) else items)
+        if key in self._named_at and is_number(item):
+            place = self._named_at[key][0]
+            old = self.promotions.get(place, _Promotion())
+            new = self.promotions[place] = _Promotion(old.kinds | _kinds(as_operand(item)), old.grows or grows)
+            if isinstance(items, View) and new == old:
+                return items
+        raise Unsupported("it changes a list or another object in a way that is not known in advance")
+
+    def append(self, items: Value, item: Value) -> None:
+        if isinstance(items, list) and self.can_change(items):
+            items.append(item)
+            return
+        view, builder = self.in_buffer(items, item, grows=True), self._arrays.builder
+        self._room[view.buffer] -= self._turns
+        if self._room[view.buffer] < 0 or not view.length:
+            raise Unsupported(f"a list might grow past {_LONGEST} items")
+        self._arrays.put(view, [length := builder.load(view.length, 0)], item)
+        builder.store(view.length, 0, builder.add(length, 1))
+
+
+def _kinds(item: Operand) -> set[Kind]:
+    return {kind_of(item), Kind.INT} if is_mixed(item) else {kind_of(item)}

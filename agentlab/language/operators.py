@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+# These run on whatever Python's operators take.
 Binary = Callable[[Any, Any], Any]
+_NUMPYS = (np.number, np.bool_)
 
 
 def plain(value: Any) -> Any:
-    """A NumPy scalar as Python's own, so that truth values add up like numbers."""
-    return value.item() if isinstance(value, np.number | np.bool_) else value
+    """A single number of NumPy's as Python's own, so that truth values add up like numbers."""
+    return value.item() if isinstance(value, _NUMPYS) else value
 
 
 def _like_numpy(function: Binary) -> Binary:
@@ -58,6 +60,10 @@ def whole(value: Any) -> Any:
         return tuple(map(whole, value))
     if type(value) is slice:
         return slice(whole(value.start), whole(value.stop), whole(value.step))
+    if type(value) is list:
+        return list(map(whole, value))
+    if type(value) is np.ndarray and value.dtype.kind == "f" and (value % 1 == 0).all():
+        return value.astype(int)
     return value
 
 
@@ -73,6 +79,7 @@ COMBINING = {
     "BitOr": _on_conditions(operator.or_),
     "BitXor": _on_conditions(operator.xor),
 }
+UNARY: dict[str, Callable[[Any], Any]] = {"USub": operator.neg, "UAdd": operator.pos, "Invert": invert}
 BINARY: dict[str, Binary] = {
     "Add": operator.add,
     "Sub": operator.sub,

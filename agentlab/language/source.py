@@ -42,7 +42,7 @@ def _definition(code: CodeType, file: str) -> Definition | None:
     for _ in range(2):
         typed = file == "<string>" and "-c" in sys.orig_argv[:-1]
         text = sys.orig_argv[sys.orig_argv.index("-c") + 1] if typed else "".join(linecache.getlines(file))
-        for node, compiled in _functions(text).get((code.co_name, code.co_firstlineno), ()):
+        for node, compiled in _functions(text, code.co_name == "<lambda>").get((code.co_name, code.co_firstlineno), ()):
             if compiled == code or _instructions(compiled) == _instructions(code):
                 return node
         linecache.checkcache(file)
@@ -50,7 +50,7 @@ def _definition(code: CodeType, file: str) -> Definition | None:
 
 
 @lru_cache(256)
-def _functions(text: str) -> dict[tuple[str, int], list[tuple[Definition, CodeType]]]:
+def _functions(text: str, lambdas: bool) -> dict[tuple[str, int], list[tuple[Definition, CodeType]]]:
     """By name and first line. Lambdas that share a line are left out, as they cannot be told apart."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -59,11 +59,10 @@ def _functions(text: str) -> dict[tuple[str, int], list[tuple[Definition, CodeTy
     except SyntaxError:
         return {}
     nodes: dict[tuple[str, int], list[Definition]] = {}
-    for node in ast.walk(tree):
+    for node in ast.walk(tree) if lambdas else _statements(tree):
         if isinstance(node, ast.FunctionDef):
-            nodes.setdefault(
-                (node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])), []
-            ).append(node)
+            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            nodes.setdefault((node.name, first_line), []).append(node)
         elif isinstance(node, ast.Lambda):
             nodes.setdefault(("<lambda>", node.lineno), []).append(node)
     found: dict[tuple[str, int], list[tuple[Definition, CodeType]]] = {}
@@ -71,6 +70,14 @@ def _functions(text: str) -> dict[tuple[str, int], list[tuple[Definition, CodeTy
         if len(nodes.get(key := (code.co_name, code.co_firstlineno), ())) == 1:
             found.setdefault(key, []).append((nodes[key][0], code))
     return found
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Much quicker than a walk that enters expressions too."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from _statements(child)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -178,7 +178,7 @@ def test_a_draw_counts_only_in_the_trials_that_make_it(engine):
     assert np.array_equal(outputs(lab_of(engine), 40)[:, 0], np.where(first < 0.5, third, second))
 
 
-@pytest.mark.parametrize("line", ["np.random.gamma(2)", "random.betavariate(2, 3)", "stats.norm.rvs()"])
+@pytest.mark.parametrize("line", ["np.random.vonmises(0, 2)", "random.weibullvariate(2, 3)", "stats.norm.rvs()"])
 def test_draws_that_only_python_makes_are_keyed_too(line):
     define(line, above="from scipy import stats")
     np.random.seed(5)

@@ -17,8 +17,8 @@ from support import FEAR, assert_same_run, outside_data, succeed
     ("line", "value", "way", "words"),
     [
         ("int(a) << 30 | 5", 7 << 30 | 5, "scalar", "bits"),
-        ("int(a) * 1103515245 % 1000", 7 * 1103515245 % 1000, "scalar", "large"),
-        ("special.expit(a - 7)", 0.5, "python", "expit"),
+        ("int(a) * 1103515245 % 1000", 7 * 1103515245 % 1000, "python", "large"),
+        ("special.j0(a - 7)", 1, "python", "j0"),
         ("len(f'{a}')", 3, "python", "f-string"),
         ("len({a, 1})", 2, "python", "set"),
         ("np.fft.fft(v)[0].real", 2, "python", "fft"),

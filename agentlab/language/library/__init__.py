@@ -1,20 +1,26 @@
-"""Functions of NumPy and of Python, written in the language of parts so that the compiler can read them."""
+"""Functions of NumPy, SciPy and Python, written in the language of parts so that the compiler can read them.
 
-from agentlab.language.library import elementwise, python
-from agentlab.language.library.reductions import dense, dot, with_its_axis
-from agentlab.language.library.registry import METHODS, STAND_INS, cannot_compile
-from agentlab.language.library.shapes import nonzero, put_at, put_where
+Python never runs these. Each takes only the arguments that it implements, under the original's names and in its order,
+so any other call is refused and the original is run instead. What the original raises an error for, it `require`s.
+"""
+
+from agentlab.language.library import ordering, reductions, scipy, shapes
+from agentlab.language.library.algebra import dense, dot, matmul
+from agentlab.language.library.elementwise import with_out
+from agentlab.language.library.python import best
+from agentlab.language.library.registry import METHODS, STAND_INS, stand_in
 
 __all__ = [
     "METHODS",
     "STAND_INS",
-    "cannot_compile",
+    "best",
     "dense",
     "dot",
-    "elementwise",
-    "nonzero",
-    "put_at",
-    "put_where",
-    "python",
-    "with_its_axis",
+    "matmul",
+    "ordering",
+    "reductions",
+    "scipy",
+    "shapes",
+    "stand_in",
+    "with_out",
 ]

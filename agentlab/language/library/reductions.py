@@ -1,198 +1,186 @@
-"""NumPy's functions that sum arrays up, order them or multiply them."""
+"""NumPy's functions that sum the elements along some axes up."""
 
 import math
-from typing import Any
+import operator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from agentlab.language.library.registry import cannot_compile, stands_in_for
+from agentlab.language.intrinsics import Numbers, cannot_compile, require, type_of
+from agentlab.language.library.axes import Axes, OfRow, along, reduced
+from agentlab.language.library.registry import STAND_INS, stands_in_for
+
+Binary = Callable[[Numbers, Numbers], Numbers]
 
 
-def _along(function: Any, a: Any, axis: int | None) -> Any:
-    if np.ndim(a) == 0:
-        return function([a])
-    if axis is None or np.ndim(a) == 1:
-        return function(np.ravel(a))
-    if np.ndim(a) > 2:
-        cannot_compile("it reduces an array of over two axes along one of them")
-    return np.array([function(row) for row in (np.transpose(a) if axis % 2 == 0 else np.asarray(a))])
+def _reduction(function: OfRow, a: Numbers, axis: Axes = None, *, keepdims: bool = False) -> Numbers:
+    return reduced(function, a, axis, keepdims)
 
 
-@stands_in_for(np.sum)
-def _sum(a: Any, axis: int | None = None) -> Any:
-    return _along(sum, a, axis)
+def _total(row: Numbers) -> Numbers:
+    total = 0.0 if type_of(row) is float else 0
+    for value in row:
+        total = total + value
+    return total
 
 
-@stands_in_for(np.prod)
-def _prod(a: Any, axis: int | None = None) -> Any:
-    return _along(math.prod, a, axis)
+def _product(row: Numbers) -> Numbers:
+    return math.prod(row, start=1.0 if type_of(row) is float else 1)
 
 
-@stands_in_for(np.count_nonzero)
-def _count_nonzero(a: Any, axis: int | None = None) -> Any:
-    return _along(sum, np.not_equal(a, 0), axis)
+def _count(row: Numbers) -> int:
+    count = 0
+    for value in row:
+        count = count + (value != 0)
+    return count
 
 
-@stands_in_for(np.any)
-def _array_any(a: Any, axis: int | None = None) -> Any:
-    return _count_nonzero(a, axis) > 0
+def _any(row: Numbers) -> bool:
+    found = False
+    for value in row:
+        found = found | bool(value)
+    return found
 
 
-@stands_in_for(np.all)
-def _array_all(a: Any, axis: int | None = None) -> Any:
-    return _count_nonzero(np.equal(a, 0), axis) == 0
+def _all(row: Numbers) -> bool:
+    found = True
+    for value in row:
+        found = found & bool(value)
+    return found
 
 
-@stands_in_for(np.mean)
-def _mean(a: Any, axis: int | None = None) -> Any:
-    return _along(lambda values: sum(values) / len(values), a, axis)
+def _mean(row: Numbers) -> float:
+    total = 0.0
+    for value in row:
+        total = total + value
+    return total / len(row)
 
 
-@stands_in_for(np.var)
-def _var(a: Any, axis: int | None = None, *, ddof: int = 0) -> Any:
-    return _along(lambda values: sum(np.square(values - np.mean(values))) / (len(values) - ddof), a, axis)
-
-
-@stands_in_for(np.std)
-def _std(a: Any, axis: int | None = None, *, ddof: int = 0) -> Any:
-    return np.sqrt(_var(a, axis, ddof=ddof))
-
-
-def _fold(function: Any, values: Any) -> Any:
-    result = values[0]
-    for index in range(1, len(values)):
-        result = function(result, values[index])
+def _extreme(function: Binary, row: Numbers) -> Numbers:
+    require(len(row) > 0, "an empty array has no largest or smallest element")
+    result = row[0]
+    for value in row[1:]:
+        result = function(result, value)
     return result
 
 
-@stands_in_for(np.max, np.amax)
-def _array_max(a: Any, axis: int | None = None) -> Any:
-    return _along(lambda values: _fold(np.maximum, values), a, axis)
+def _range(row: Numbers) -> Numbers:
+    return np.subtract(np.max(row), np.min(row))
 
 
-@stands_in_for(np.min, np.amin)
-def _array_min(a: Any, axis: int | None = None) -> Any:
-    return _along(lambda values: _fold(np.minimum, values), a, axis)
+def _nansum(row: Numbers) -> Numbers:
+    return _total(np.where(np.isnan(row), 0, row))
 
 
-def _place_of_largest(values: Any) -> int:
-    """The first, and a NaN before any number."""
-    place, largest = 0, values[0]
-    for index in range(1, len(values)):
-        place = index if values[index] > largest else place
-        largest = np.maximum(largest, values[index])
-    if np.isnan(largest):
-        for index in range(len(values) - 1, -1, -1):
-            place = index if np.isnan(values[index]) else place
-    return place
+def _nanmean(row: Numbers) -> Numbers:
+    return _nansum(row) / _count(row == row)
 
 
-@stands_in_for(np.argmax)
-def _argmax(a: Any, axis: int | None = None) -> Any:
-    return _along(_place_of_largest, a, axis)
+_OF_ROWS: dict[object, OfRow] = {np.sum: _total, np.prod: _product, np.count_nonzero: _count, np.any: _any}
+_OF_ROWS |= {np.all: _all, np.mean: _mean, np.ptp: _range, np.nansum: _nansum, np.nanmean: _nanmean}
+for _originals, _better in (((np.max, np.amax), np.maximum), ((np.min, np.amin), np.minimum)):
+    _OF_ROWS |= dict.fromkeys(_originals, partial(_extreme, _better))
+_OF_ROWS |= {np.nanmax: partial(_extreme, np.fmax), np.nanmin: partial(_extreme, np.fmin)}
+STAND_INS.update({original: partial(_reduction, function) for original, function in _OF_ROWS.items()})
 
 
-@stands_in_for(np.argmin)
-def _argmin(a: Any, axis: int | None = None) -> Any:
-    return _along(_place_of_largest, np.multiply(a, -1), axis)
+def _place_of_extreme(
+    function: Binary, beats: Binary, a: Numbers, axis: int | None = None, *, keepdims: bool = False
+) -> Numbers:
+    def of_row(row: Numbers) -> int:
+        """The first, and a NaN before any number."""
+        require(len(row) > 0, "an empty array has no largest or smallest element")
+        place, extreme = 0, row[0]
+        for index in range(1, len(row)):
+            place = index if beats(row[index], extreme) else place
+            extreme = function(extreme, row[index])
+        if np.isnan(extreme):
+            for index in range(len(row) - 1, -1, -1):
+                place = index if np.isnan(row[index]) else place
+        return place
+
+    return reduced(of_row, a, axis if axis is None else operator.index(axis), keepdims)
 
 
-@stands_in_for(np.argsort)
-def _argsort(a: Any) -> Any:
-    order = np.empty(len(a), int)
-    for index in range(len(a)):
-        place = index
-        while place > 0 and a[order[place - 1]] > a[index]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = index
-    return order
+STAND_INS[np.argmax] = partial(_place_of_extreme, np.maximum, np.greater)
+STAND_INS[np.argmin] = partial(_place_of_extreme, np.minimum, np.less)
 
 
-@stands_in_for(np.sort)
-def _sort(a: Any) -> Any:
-    return np.asarray(a)[_argsort(a)]
+@stands_in_for(np.var)
+def _var(a: Numbers, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Numbers:
+    return reduced(lambda row: _total((row - _mean(row)) ** 2) / max(len(row) - ddof, 0), a, axis, keepdims)
 
 
-@stands_in_for(np.median)
-def _median(a: Any) -> Any:
-    values = _sort(np.ravel(a))
-    return (values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2
-
-
-@stands_in_for(np.cumsum)
-def _cumsum(a: Any) -> Any:
-    totals = np.ravel(a) * 1
-    for index in range(1, len(totals)):
-        totals[index] += totals[index - 1]
-    return totals
-
-
-@stands_in_for(np.diff)
-def _diff(a: Any) -> Any:
-    return np.asarray(a)[..., 1:] - np.asarray(a)[..., :-1]
-
-
-def dot(a: Any, b: Any) -> Any:
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return np.multiply(a, b)
-    if np.ndim(a) == 1 and np.ndim(b) == 1:
-        assert len(a) == len(b), "a dot product needs two arrays of one length"
-        return sum(a[index] * b[index] for index in range(len(a)))
-    if np.ndim(a) == 1:
-        return np.dot(np.transpose(b), a)
-    out = np.empty((len(a), *np.shape(b)[1:]))
-    for row in range(len(a)):
-        out[row] = np.dot(a[row], b)
-    return out
-
-
-@stands_in_for(np.outer)
-def _outer(a: Any, b: Any) -> Any:
-    return np.ravel(a)[:, None] * np.ravel(b)
-
-
-@stands_in_for(np.linalg.norm)
-def _norm(x: Any, ord: float | None = None, axis: int | None = None) -> Any:
-    if ord is None:
-        return np.sqrt(np.sum(np.square(x), axis))
-    if np.ndim(x) > 1 and axis is None:
-        cannot_compile("it takes the norm of a matrix")
-    return np.max(np.abs(x), axis) if ord == math.inf else np.sum(np.abs(x) ** ord, axis) ** (1 / ord)
+@stands_in_for(np.std)
+def _std(a: Numbers, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Numbers:
+    return np.sqrt(_var(a, axis, ddof=ddof, keepdims=keepdims))
 
 
 @stands_in_for(np.average)
-def _average(a: Any, *, weights: Any = None) -> Any:
-    return np.mean(a) if weights is None else np.sum(np.multiply(a, weights)) / np.sum(weights)
+def _average(a: Numbers, axis: Axes = None, weights: Numbers = None, *, keepdims: bool = False) -> Numbers:
+    if weights is None:
+        return np.mean(a, axis, keepdims=keepdims)
+    weights = np.asarray(weights, float)
+    if np.ndim(weights) != np.ndim(a):
+        if np.ndim(weights) != 1 or not isinstance(axis, int):
+            cannot_compile("its weights have neither the array's shape nor that of one axis")
+        require(len(weights) == np.shape(a)[axis], "there must be one weight for each element")
+        weights = np.moveaxis(np.expand_dims(weights, tuple(range(1, np.ndim(a)))), 0, axis)
+    else:
+        require(np.shape(weights) == np.shape(a), "there must be one weight for each element")
+    total = np.sum(weights, axis, keepdims=keepdims)
+    require(np.all(total != 0), "the weights of an average add up to 0")
+    return np.sum(weights * np.asarray(a), axis, keepdims=keepdims) / total
 
 
-@stands_in_for(np.nansum)
-def _nansum(a: Any, axis: int | None = None) -> Any:
-    return np.sum(np.where(np.isnan(a), 0, a), axis)
+def _running(function: Binary, a: Numbers, axis: int | None = None) -> Numbers:
+    def of_row(row: Numbers) -> Numbers:
+        totals: Numbers = np.array(row, type_of(row, 0))
+        for index in range(1, len(totals)):
+            totals[index] = function(totals[index - 1], totals[index])
+        return totals
+
+    return along(of_row, a, axis)
 
 
-@stands_in_for(np.nanmean)
-def _nanmean(a: Any, axis: int | None = None) -> Any:
-    return _nansum(a, axis) / np.sum(~np.isnan(a), axis)
+STAND_INS[np.cumsum], STAND_INS[np.cumprod] = partial(_running, np.add), partial(_running, np.multiply)
 
 
-@stands_in_for(np.ptp)
-def _ptp(a: Any, axis: int | None = None) -> Any:
-    return np.max(a, axis) - np.min(a, axis)
+@stands_in_for(np.diff)
+def _diff(a: Numbers, n: int = 1, axis: int = -1) -> Numbers:
+    if not isinstance(n, int) or n < 1:
+        cannot_compile("it takes a number of differences that is not known in advance, or none")
+    rows = np.moveaxis(a, axis, 0)
+    steps = np.moveaxis(rows[1:] != rows[:-1] if type_of(a) is bool else rows[1:] - rows[:-1], 0, axis)
+    return steps if n == 1 else _diff(steps, n - 1, axis)
 
 
-@stands_in_for(np.cross)
-def _cross(a: Any, b: Any) -> Any:
-    (x, y, z), (u, v, w) = a, b
-    return np.array([y * w - z * v, z * u - x * w, x * v - y * u])
+@stands_in_for(np.linalg.norm)
+def _norm(x: Numbers, ord: float | None = None, axis: Axes = None, keepdims: bool = False) -> Numbers:
+    sizes = np.asarray(x, float)
+    if ord is not None and not (isinstance(axis, int) or (axis is None and np.ndim(x) == 1)):
+        cannot_compile("it takes the norm of a matrix")
+    if isinstance(axis, tuple) and len(axis) > 2:
+        cannot_compile("it takes a norm over more than two axes")
+
+    def of_row(row: Numbers) -> Numbers:
+        if ord is None or ord == 2:
+            return np.sqrt(sum((value * value for value in row), 0.0))
+        if abs(ord) == math.inf:
+            return np.max(np.abs(row)) if ord > 0 else np.min(np.abs(row))
+        return float(_count(row)) if ord == 0 else np.power(_total(np.abs(row) ** ord), 1 / ord)
+
+    return reduced(of_row, sizes, axis, keepdims)
 
 
-def with_its_axis(reduced: Any, a: Any, axis: int | None) -> Any:
-    """What `keepdims=True` gives."""
-    shape = [1 if axis is None or place == axis % np.ndim(a) else size for place, size in enumerate(np.shape(a))]
-    return np.reshape(np.ravel(reduced), shape)
-
-
-def dense(out: Any, bias: Any, weights: Any, inputs: Any, *second: Any) -> None:
-    total = bias + np.dot(weights, inputs)
-    out[:] = total + np.dot(second[0], second[1]) if second else total
+@stands_in_for(np.bincount)
+def _bincount(x: Numbers, /, weights: Numbers = None, minlength: int = 0) -> Numbers:
+    if type_of(x) is float or np.ndim(x) != 1 or not isinstance(minlength, int) or minlength < 1:
+        cannot_compile("it gives np.bincount floats, or no minlength")
+    counts, amounts = np.zeros(minlength, int if weights is None else float), 1 if weights is None else weights
+    require(np.shape(x if weights is None else weights) == np.shape(x), "there must be one weight for each element")
+    for value in x:
+        require(0 <= value < minlength, "compiled, np.bincount counts only from 0 to below minlength, not {}", value)
+    np.add.at(counts, np.asarray(x, int), amounts)
+    return counts

@@ -1,78 +1,129 @@
-"""Making arrays, and asking for their shapes."""
+"""Making arrays, asking for their shapes, and views of them."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from agentlab.language.primitives.numbers import TYPES
+from agentlab.language import intrinsics, iteration
+from agentlab.language.context import Context
+from agentlab.language.outside import attempt
 from agentlab.language.primitives.registry import PRIMITIVES, primitive
 from agentlab.language.program import Kind, Unsupported
-from agentlab.language.statements import Statements
-from agentlab.language.values import View, is_known, is_number
+from agentlab.language.ssa import indexing
+from agentlab.language.ssa.arrays import Elements
+from agentlab.language.ssa.constants import KINDS
+from agentlab.language.values import Value, View, Whole, is_array, is_known, is_number, is_sequence
 
 
-def _kind_of_type(dtype: Any, default: Kind) -> Kind:
-    if dtype is not None and dtype not in TYPES:
-        raise Unsupported(f"it makes an array of {getattr(dtype, '__name__', dtype)}")
-    return default if dtype is None else TYPES[dtype]
+def _kind(context: Context, dtype: Value, default: Kind) -> Kind:
+    """Types of 32 bits compute as those of 64 do. Narrower ones would wrap around too soon for that."""
+    if dtype is None:
+        return default
+    found = context.outside.fold(np.dtype, dtype)
+    assert isinstance(found, np.dtype)
+    if found.kind not in KINDS or (found.kind != "b" and found.itemsize < 4):
+        raise Unsupported(f"it makes an array of {found}")
+    return KINDS[found.kind]
 
 
-@primitive(np.array, np.copy)
-def _array(reader: Statements, values: Any, dtype: Any = None) -> Any:
-    kind = _kind_of_type(dtype, reader.kind(values))
-    return reader.cast(values, kind) if is_number(values) else reader.copy(values, kind)
+def _sizes(context: Context, shape: Value) -> tuple[Whole, ...]:
+    sizes = iteration.unpack(context, shape) if is_sequence(shape) else [shape]
+    if not sizes or any(not is_number(size) or context.arrays.kind(size) != Kind.INT for size in sizes):
+        raise Unsupported("it makes an array with no axes, or whose size is not a whole number")
+    return tuple(map(context.builder.integer, sizes))
+
+
+@primitive(np.array)
+def _array(context: Context, values: Value, /, dtype: Value = None) -> Elements:
+    kind = _kind(context, dtype, context.arrays.kind(values))
+    return context.builder.cast(values, kind) if is_number(values) else context.arrays.copy(values, kind)
 
 
 @primitive(np.asarray)
-def _asarray(reader: Statements, a: Any, dtype: Any = None) -> Any:
-    as_it_is = isinstance(a, View) and not a.sequence and _kind_of_type(dtype, a.buffer.kind) == a.buffer.kind
-    return a if as_it_is else _array(reader, a, dtype)
+def _asarray(context: Context, a: Value, dtype: Value = None) -> Elements:
+    if is_array(a) and _kind(context, dtype, context.arrays.kind(a)) == context.arrays.kind(a):
+        return context.arrays.view(a)
+    return _array(context, a, dtype)
 
 
 @primitive(np.zeros, np.empty)
-def _zeros(reader: Statements, shape: Any, dtype: Any = None) -> View:
-    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
-    if not sizes:
-        raise Unsupported("it makes an array with no axes")
-    return reader.new(tuple(map(reader.whole, sizes)), _kind_of_type(dtype, Kind.FLOAT), zeroed=True)
+def _zeros(context: Context, shape: Value, dtype: Value = None, *, zeroed: bool = True) -> View:
+    for size in (sizes := _sizes(context, shape)):
+        context.builder.check(context.builder.compare("GtE", size, 0), "an array cannot have the length {}", size)
+    return context.arrays.new(sizes, _kind(context, dtype, Kind.FLOAT), zeroed)
 
 
 @primitive(np.full)
-def _full(reader: Statements, shape: Any, fill_value: Any, dtype: Any = None) -> View:
-    out = _zeros(reader, shape)
-    out.buffer.kind = _kind_of_type(dtype, reader.kind(fill_value))
-    reader.fill(out, fill_value)
+def _full(context: Context, shape: Value, fill_value: Value, dtype: Value = None) -> View:
+    out = _zeros(context, shape, zeroed=False)
+    out.buffer.kind = _kind(context, dtype, context.arrays.kind(fill_value))
+    context.arrays.fill(out, fill_value)
     return out
 
 
-@primitive(np.full_like)
-def _full_like(reader: Statements, a: Any, fill_value: Any, dtype: Any = None) -> Any:
-    kind = _kind_of_type(dtype, reader.kind(a))
-    return reader.map(lambda each, value: reader.cast(value, kind), a, fill_value)
+@primitive(np.shape)
+def _shape(context: Context, a: Value) -> tuple[Whole, ...]:
+    with context.builder.into([]):
+        return () if is_number(a) else context.arrays.view(a).shape
 
 
-PRIMITIVES[np.zeros_like] = PRIMITIVES[np.empty_like] = lambda reader, a, dtype=None: _full_like(reader, a, 0, dtype)
-PRIMITIVES[np.ones_like] = lambda reader, a, dtype=None: _full_like(reader, a, 1, dtype)
-PRIMITIVES[np.shape] = lambda reader, a: () if is_number(a) else _shape(reader, a)
-PRIMITIVES[np.ndim] = lambda reader, a: 0 if is_number(a) else len(_shape(reader, a))
-PRIMITIVES[np.size] = lambda reader, a: reader.attribute(a if is_number(a) else reader.array(a), "size")
-PRIMITIVES[np.isscalar] = lambda reader, element: is_number(element)
+PRIMITIVES[np.ndim] = lambda context, a: len(_shape(context, a))
+PRIMITIVES[np.size] = lambda context, a: context.arrays.size(_shape(context, a))
+PRIMITIVES[np.isscalar] = lambda context, element: is_number(element)
+PRIMITIVES[intrinsics.stacked] = lambda context, rows: iteration.stacked(context, iteration.items_of(context, rows))
 
 
-def _shape(reader: Statements, a: Any) -> tuple[Any, ...]:
-    with reader.into([]):
-        return reader.array(a).shape
+@primitive(intrinsics.type_of)
+def _type_of(context: Context, *values: Value) -> type:
+    with context.builder.into([]):
+        return (bool, int, float)[max(map(context.arrays.kind, values))]
+
+
+def _as_view(context: Context, a: Value) -> View:
+    return context.arrays.view(_asarray(context, [a] if is_number(a) else a))
+
+
+@primitive(np.ravel)
+def _ravel(context: Context, a: Value) -> View:
+    return context.arrays.flattened(_as_view(context, a))
 
 
 @primitive(np.reshape)
-def _reshape(reader: Statements, a: Any, shape: Any) -> View:
-    return reader.reshaped(_asarray(reader, a), tuple(shape) if isinstance(shape, tuple | list) else (shape,))
+def _reshape(context: Context, a: Value, /, shape: Value) -> Elements:
+    sizes = () if shape == () else _sizes(context, shape)
+    if sizes == _shape(context, a):
+        return _asarray(context, a)
+    if not is_known(sizes):
+        raise Unsupported("it reshapes an array to a shape that is not known in advance")
+    out = context.arrays.reshaped(_as_view(context, a), tuple(size for size in sizes if isinstance(size, int)))
+    return out if sizes else context.arrays.element(out)
 
 
 @primitive(np.transpose)
-def _transpose(reader: Statements, a: Any) -> View:
-    view = _asarray(reader, a)
-    if len(view.shape) > 1 and not is_known(view.shape):
-        raise Unsupported("it transposes an array whose size is not known in advance")
-    return replace(view, shape=view.shape[::-1], strides=view.strides[::-1], most=view.bounds[-1])
+def _transpose(context: Context, a: Value, axes: Value = None) -> Elements:
+    if not isinstance(view := _asarray(context, a), View):
+        return view
+    if not is_known(axes):
+        raise Unsupported("it transposes by axes that are not known in advance")
+    # NumPy checks the axes, on an array whose lengths then say where each axis came from.
+    order = attempt(partial(np.transpose, np.empty(range(len(view.shape))), axes)).shape
+    strides, bounds = (tuple(each[axis] for axis in order) for each in (view.strides, view.bounds))
+    return replace(view, shape=tuple(view.shape[axis] for axis in order), strides=strides, bounds=bounds)
+
+
+@primitive(np.broadcast_to)
+def _broadcast_to(context: Context, array: Value, shape: Value) -> View:
+    return replace(context.arrays.stretched(_as_view(context, array), _sizes(context, shape)), writable=False)
+
+
+@primitive(np.nonzero)
+def _nonzero(context: Context, a: Value) -> tuple[View, ...]:
+    return tuple(indexing.nonzero(context.arrays, context.arrays.view(a)))
+
+
+@primitive(np.where)
+def _where(context: Context, condition: Value, /, *sides: Value) -> Value:
+    if len(sides) not in (0, 2):
+        raise Unsupported("it gives np.where one side, or more than two")
+    return context.arrays.map(context.builder.select, condition, *sides) if sides else _nonzero(context, condition)
