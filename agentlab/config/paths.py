@@ -88,4 +88,4 @@ def anchored_at(tree: Any, folder: Path) -> Any:
         whole = _ANCHOR.sub(absolute, text) if "<" in text else text
         return whole.replace("/", os.sep) if _ANCHOR.match(text) else whole
 
-    return each_text(tree, expanded)
+    return each_text(tree, expanded) if "<" in repr(tree) else tree

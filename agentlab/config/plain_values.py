@@ -25,7 +25,7 @@ def unescaped(tree: Any, origin: str) -> Any:
             )
         return found[1][: len(found[1]) // 2] + "${"
 
-    return each_text(tree, lambda text: OPENING.sub(plain, text))
+    return each_text(tree, lambda text: OPENING.sub(plain, text)) if "${" in repr(tree) else tree
 
 
 def each_text(tree: Any, change: Callable[[str], str]) -> Any:

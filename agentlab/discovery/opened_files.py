@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -17,6 +16,7 @@ from agentlab.discovery.sources import is_installed
 # A source file with a line of a function in it, or with None for all that the file does as it is imported.
 Reader = tuple[str, int | None]
 shipped_packages = {"agentlab"}  # whose code is not the user's, wherever it is installed
+_MOST_FILES = 10_000  # for one reader, so that notes never fill the memory
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 
 
@@ -25,21 +25,22 @@ class _Notes:
     read: dict[Reader, set[Path]] = field(default_factory=dict)
     written: dict[Reader, set[Path]] = field(default_factory=dict)
     began: float = field(default_factory=time.time)
+    script_is_loading: bool = True
 
 
 _ever = _Notes()
 _lately: ContextVar[_Notes | None] = ContextVar("lately", default=None)
 
 
-@cache
-def watch() -> None:
-    """Begin taking notes. It cannot be undone, so it waits until there is code of the user's to watch."""
-    sys.addaudithook(_note)
+def end_of_script_import() -> None:
+    """What a script reads up to here it reads for its parts. Later it may read anything, such as its own results."""
+    _ever.script_is_loading = False
 
 
 @contextmanager
 def one_experiment() -> Iterator[None]:
     """Within the block, `read_by` leaves out what a reader opened only for other experiments."""
+    end_of_script_import()
     token = _lately.set(_lately.get() or _Notes())
     try:
         yield
@@ -73,18 +74,19 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
                 _ever.written.setdefault(reader, set()).add(path)
             elif _is_data(path, Path(code.co_filename).parent):
                 for notes in filter(None, (_ever, lately)):
-                    notes.read.setdefault(reader, set()).add(path)
+                    if len(paths := notes.read.setdefault(reader, set())) < _MOST_FILES:
+                        paths.add(path)
 
 
 def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """What agentlab opens, or a library as it is imported, is not opened by the code that called on them."""
     while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
         module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-        is_script = (module, frame.f_code.co_name) == ("__main__", "<module>")  # which also reads its results
+        is_script = (module, frame.f_code.co_name) == ("__main__", "<module>")
         if module.partition(".")[0] in shipped_packages:
             if module != "agentlab.support.files":
                 return
-        elif not (file.startswith("<frozen") or is_installed(file) or is_script):
+        elif not (file.startswith("<frozen") or is_installed(file) or (is_script and not _ever.script_is_loading)):
             yield frame
         frame = frame.f_back
 
@@ -96,3 +98,7 @@ def _is_data(path: Path, beside: Path) -> bool:
     inside = path.is_relative_to(beside)
     steps = path.relative_to(beside).parts if inside else path.parts
     return not any(step.startswith(".") for step in steps) and (inside or not str(path).startswith(_SYSTEM))
+
+
+# From the import of agentlab on, since a module of parts may read its tables before anything is registered.
+sys.addaudithook(_note)

@@ -102,8 +102,7 @@ def _defined_in(module: Any) -> Sequence[type[Part]]:
 
 
 def _import_users(name: str, importer: Callable[[], Any]) -> Any:
-    """What a plugin draws as it is imported is the same in every process, and what it reads is noted."""
-    opened_files.watch()
+    """What a plugin draws as it is imported is the same in every process."""
     with seeded("import", name):
         # The kind of generator under which the plugin's own call of `np.random.seed` gives the usual numbers.
         np.random.set_bit_generator(np.random.MT19937(random.getrandbits(64)))  # type: ignore[attr-defined]
@@ -168,6 +167,6 @@ def register(part: P) -> P:
     Overrides can then name it, as in `affect=OPTION`. Defining it again replaces it.
     """
     registry().add(part, registry().current_source)
-    opened_files.watch()
+    opened_files.end_of_script_import()
     sources.remember(list(sys.modules))
     return part

@@ -9,7 +9,9 @@ import pytest
 
 import agentlab
 from agentlab.cli.main import main
+from agentlab.config.paths import anchored_at, portable
 from agentlab.runs.comparing.groups import group_runs
+from agentlab.runs.provenance.survey import Survey
 from agentlab.runs.store import sources
 from own_task import TASK, own_task  # noqa: F401
 from support import command, refusal, run_in, succeed
@@ -125,9 +127,7 @@ def test_a_file_too_large_to_keep_is_found_again_or_pointed_to(target, monkeypat
     assert (run.config["environment"]["file"], run.caveats) == (str(Path("elsewhere/target.txt").resolve()), [])
 
 
-def test_a_path_in_the_home_folder_is_stored_without_it(target, monkeypatch):
-    from agentlab.config.paths import anchored_at, portable
-
+def test_a_path_in_the_home_folder_is_stored_without_it(monkeypatch):
     home, far = home_at("alice", monkeypatch), Path(Path.cwd().anchor, "no such place", "run")
     typed = {"file": str(home / "a b/c.csv"), "words": [f"init='{home}/x'", f"{home}s", "a/b", "/"]}
     assert portable(typed, far) == {"file": "<home>/a b/c.csv", "words": ["init='<home>/x'", f"{home}s", "a/b", "/"]}
@@ -137,15 +137,13 @@ def test_a_path_in_the_home_folder_is_stored_without_it(target, monkeypatch):
 
 
 def test_peoples_data_is_never_copied_under_any_key(target):
-    from agentlab.runs.provenance.survey import Survey
-
     survey = Survey(lab := agentlab.compose(*TASK, target))
     survey.named["data.file"] = survey.named["environment.file"]
     sources.keep(Path("sources"), survey, survey.record(lab.config))
     assert [path.name for path in Path("sources").rglob("*") if path.is_file()] == ["aim.py"]
 
 
-def test_a_record_cannot_send_the_reader_to_code_outside_the_folder(target):
+def test_a_record_cannot_send_the_reader_to_code_outside_the_folder(own_task):  # noqa: F811
     run = run_in("run", *TASK)
     path = run.folder / ".hydra/provenance.json"
     record = json.loads(path.read_text())

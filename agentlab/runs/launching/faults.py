@@ -18,7 +18,7 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
 
 
-def rehearse_the_end(lab: Lab, training: Training) -> None:
+def rehearse_a_resume(lab: Lab, training: Training) -> None:
     """Try a checkpoint and a resume now, since mending the learner later would make another experiment."""
     try:
         state = {name: np.array(values) for name, values in training.state().items()}

@@ -19,7 +19,7 @@ from agentlab.experiment.weights import write_weights
 from agentlab.model.learning import Training
 from agentlab.runs.exporting.agents import write_agents
 from agentlab.runs.launching.faults import describe as describe
-from agentlab.runs.launching.faults import explaining_a_failed_test, rehearse_the_end
+from agentlab.runs.launching.faults import explaining_a_failed_test, rehearse_a_resume
 from agentlab.runs.launching.signals import HeldSignals, Interrupted
 from agentlab.runs.launching.tracking import Feed
 from agentlab.runs.launching.watcher import TESTING, Watcher
@@ -83,12 +83,8 @@ class Job:
         except BaseException as error:
             with suppress(UserError):  # the disk may be full, and the first error says more
                 if Run(self.folder).result.get("status") != "done":
-                    failed = isinstance(error, Exception)
-                    self._report(
-                        **{"status": "failed", "error": without_folders(describe(error))}
-                        if failed
-                        else {"status": "interrupted"}
-                    )
+                    failure = {"error": without_folders(describe(error))} if isinstance(error, Exception) else {}
+                    self._report("failed" if failure else "interrupted", **failure)
             raise
 
     def _work(self, lab: Lab | None, cores: int | None) -> None:
@@ -125,11 +121,12 @@ class Job:
         self.record = record
         return record
 
-    def _note_opened_files(self) -> None:
-        """A part may first open a file once it is at work."""
-        if self.record and self.survey.opened().keys() - self._noted:
-            self._noted |= self.survey.opened().keys()
-            self._update_record()
+    def _note_opened_files(self) -> Provenance:
+        """A part may first open a file once it is at work. Returns the run's record."""
+        if (opened := self.survey.opened().keys()) <= self._noted and self.record:
+            return self.record
+        self._noted |= opened
+        return self._update_record()
 
     def _account(self) -> dict[str, Any]:
         """The entries of result.json that tell how far the run is, and what did the work."""
@@ -174,8 +171,10 @@ class Job:
                 metrics = {name: float(value) for name, value in training.step(self.done).items()}
                 self._log(lab.learner.unit, metrics)
                 self.watcher.step(self.done, metrics)
-                if self.done == 1 and total > 1 and owner_of(type(lab.learner).__module__) != DISTRIBUTION:
-                    rehearse_the_end(lab, training)
+                if self.done == 1 < total:
+                    self._note_opened_files()
+                    if owner_of(type(lab.learner).__module__) != DISTRIBUTION:  # the built-in ones have tests
+                        rehearse_a_resume(lab, training)
                 due = time.monotonic() - saved_at >= lab.settings.checkpoint_seconds
                 stop, signalled = self.watcher.wants_stop(), bool(held.pending)
                 if due or stop or signalled or self.done == total:
@@ -224,9 +223,7 @@ class Job:
         with explaining_a_failed_test(self.folder):
             results, arrays = conclude(lab, training, champions)
             results = _storable(results)
-        self._note_opened_files()
-        record = self.record
-        assert record
+        record = self._note_opened_files()
         made_by = {
             "fingerprint": record.fingerprint,
             "config_fingerprint": config_fingerprint(self.run.config),
