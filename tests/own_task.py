@@ -12,6 +12,7 @@ TASK = (
     *("test.trials=2", "engine=python"),
 )
 SOURCE = """
+import time
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +38,13 @@ class Aim(Environment):
 
     @property
     def ticket(self):
-        return self._kept.setdefault("ticket", np.random.default_rng().random(())) if self.lottery else 0.0
+        return self._kept["ticket"] if self.lottery else 0.0
 
     def keep(self, device):
         return {"ticket": self.ticket} if self.lottery else {}
 
     def recall(self, kept):
-        self._kept.update(kept)
+        self._kept.update({"ticket": np.array(time.perf_counter() % 1)} | kept)  # which no seed decides
 
     def channels(self, wiring):
         return [Observation("seen", 0, 1), Action("aim", 0, 1), Measure("drawn")]

@@ -12,6 +12,7 @@ import agentlab
 from agentlab.cli.main import main
 from agentlab.runs.launching import commands
 from agentlab.runs.launching.watcher import Watcher
+from agentlab.runs.store import records
 from agentlab.support.files import replacing, replacing_folder
 from own_task import TASK, edit, own_task  # noqa: F401
 from support import assert_same_run, refusal, run_in
@@ -189,9 +190,11 @@ def test_a_learner_that_could_not_be_resumed_is_refused_at_its_first_step(capsys
     assert len(agentlab.Run("run").metrics) == 1
 
 
-def test_a_config_that_could_not_be_read_back_is_refused():
+def test_a_config_that_could_not_be_read_back_is_refused(monkeypatch):
+    monkeypatch.setitem(records._MOST_BYTES, ".yaml", 8000)
+    assert agentlab.compose("+experiment=fear")
     with pytest.raises(agentlab.UserError, match="could not be resumed"):
-        agentlab.compose("+experiment=pavlovian", f"environment.map='; {'x' * 1_000_000}\nS.G'")
+        agentlab.compose("+experiment=fear", f"note={'x' * 4000}")
 
 
 @pytest.mark.usefixtures("own_task")
