@@ -24,6 +24,7 @@ from agentlab.model.channels import (
     Measure,
     Motor,
     Observation,
+    Rating,
     Sense,
     Signal,
     State,
@@ -43,7 +44,7 @@ from agentlab.model.wiring import Wiring
 from agentlab.runs.exporting.export import export
 from agentlab.runs.exporting.recording import record
 from agentlab.runs.store.folder import Run
-from agentlab.support.arrays import Array, Arrays
+from agentlab.support.arrays import Array, Arrays, named_under
 from agentlab.support.devices import available_cores, torch_device
 from agentlab.support.errors import UserError
 from agentlab.support.files import cache_folder, read_arrays, write_arrays
@@ -87,6 +88,7 @@ __all__ = [
     "Outcomes",
     "Part",
     "Policy",
+    "Rating",
     "Run",
     "Sense",
     "Signal",
@@ -117,6 +119,7 @@ __all__ = [
     "load",
     "locked",
     "mean_defined",
+    "named_under",
     "read_arrays",
     "record",
     "register",

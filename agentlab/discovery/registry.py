@@ -3,7 +3,6 @@
 import importlib.util
 import inspect
 import os
-import random
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -12,7 +11,6 @@ from importlib.metadata import Distribution, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pluggy
 
 from agentlab.discovery import hookspecs, opened_files, sources
@@ -104,8 +102,6 @@ def _defined_in(module: Any) -> Sequence[type[Part]]:
 def _import_users(name: str, importer: Callable[[], Any]) -> Any:
     """What a plugin draws as it is imported is the same in every process."""
     with seeded("import", name):
-        # The kind of generator under which the plugin's own call of `np.random.seed` gives the usual numbers.
-        np.random.set_bit_generator(np.random.MT19937(random.getrandbits(64)))  # type: ignore[attr-defined]
         return importer()
 
 

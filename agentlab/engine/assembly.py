@@ -1,262 +1,166 @@
-"""Puts the parts together: a row of the frame for every value, and the order of the calls.
+"""Puts the parts together: rows for every value, a view for every method, and the order of the calls."""
 
-A frame is an array of (row, lane), with one life in each lane.
-"""
-
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from agentlab.engine.driver import HEADER, Driver
+from agentlab.engine.areas import Areas
+from agentlab.engine.calls import Call, calls_in
+from agentlab.engine.chores import AffectChores
+from agentlab.engine.declarations import TICK_NAMES
+from agentlab.engine.layout import Layout, rows_of, shift_for
 from agentlab.engine.lesions import Clamp
-from agentlab.engine.streams import word
-from agentlab.engine.wiring import CLOCKWORK, CONTEXT, GROUPS, OUTCOME, RESULTS, SCALING, TICK_NAMES, reward_weights
-from agentlab.language.program import Kind, Slot, Space
-from agentlab.model.channels import (
-    Action,
-    Channel,
-    Choice,
-    Constant,
-    Declaration,
-    Measure,
-    Sense,
-    State,
-    Trait,
-    Weights,
-)
-from agentlab.model.parts import Affect, Body, Control, Environment, LoopPart
-from agentlab.model.wiring import Wiring
+from agentlab.engine.options import Options
+from agentlab.engine.roster import Roster, fill_caches
+from agentlab.engine.schedule import Schedule
+from agentlab.engine.storage import Storage
+from agentlab.engine.tick_methods import SIMULATED
+from agentlab.engine.views import AgentViews, View, view_of_driver
+from agentlab.language.program import Slot
+from agentlab.model.parts import LoopPart
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
 
-_WRITES = {
-    "environment": OUTCOME,
-    "body": ("senses", "actions"),
-    "affect": (),
-    "controller": ("outputs",),
-    "control": ("felt", "motors"),
+# Each of these names stands for such rows of the world and of every player.
+_SECTIONS = {
+    "trial_rows": ("trial_rows", "single_rows"),
+    "learnt_rows": ("learnt_rows",),
+    "lifetime_rows": ("lifetime_rows",),
 }
-_WHOLE_NUMBERS = ("step", "trial", "age", "routes")
-_EMPTY = (
-    LoopPart.birth,
-    LoopPart.reset,
-    LoopPart.learn,
-    Environment.present,
-    Body.sense,
-    Affect.appraise,
-    Affect.attend,
-    Control.witness,
-)
-
-
-@dataclass(frozen=True)
-class Call:
-    """One method of one part. The part is given by its place in `Assembly.parts`."""
-
-    part: int
-    method: str
-    salt: int
-
-
-@dataclass(frozen=True)
-class Options:
-    """What changes the loop besides the parts."""
-
-    lifetime: int = 1
-    scales_inputs: bool = False
-    tables_vary: bool = False  # whether an evolved setting decides the values of a Constant
 
 
 class Assembly:
-    """`parts` are the environment, body, affects, controller and control, and last the driver."""
+    """An experiment as every back end takes it.
 
-    def __init__(
-        self,
-        parts: Sequence[LoopPart],
-        wiring: Wiring,
-        declared: list[Sequence[Declaration]],
-        options: Options,
-        device: str,
-    ) -> None:
-        self.wiring, self.options, self._device = wiring, options, device
-        self.measures = wiring.labels(Measure)
-        self.slots: dict[str, Slot] = {}  # the engine's own names
-        self.channels: dict[str, Slot] = {}  # the parts' channels, by their names in the wiring
-        self.traits: dict[str, Slot] = {}  # as KIND=OPTION.NAME, but for the control's
-        self._sizes: Counter[str] = Counter()
-        self._tables: list[Array] = []
-        self.weights = {name: self._allocate("weights", block.shape) for name, block in wiring.weights.items()}
-        rewards = {on: reward_weights(parts, declared, on) for on in ("change", "level")}
-        self._lay_out_shared(rewards)
-        self._shared_tables = len(self._tables)
-        private = self._lay_out_private(parts, declared)
-        self.constants = np.concatenate(self._tables)
-        self.rows = self._sizes["frame"]
+    Attributes:
+        parts: All whose methods are called, among them the engine's own. The first is the environment.
+        stages: The calls of each stage, by the name under which the driver asks for it.
+        driver: The call that runs the loop.
+        slots: The engine's own names, as the first player has them.
+    """
 
-        first_action, rehearses = self.slots["actions"].offset, self._rehearses(parts)
-        driver = Driver(
-            max_steps=wiring.max_steps,
-            rehearses=rehearses,
-            staggers=options.lifetime > 1 and not rehearses,
-            scales_inputs=options.scales_inputs,
-            rewards_change=any(rewards["change"]),
-            rewards_level=any(rewards["level"]),
-            choices=tuple((self.channels[each.name].offset - first_action, each.options) for each in wiring.of(Choice)),
+    def __init__(self, roster: Roster, options: Options, device: str) -> None:
+        for part, _ in roster.members:
+            fill_caches(part, roster.seed)
+        self.roster, self.options, self.areas = roster, options, Areas(roster, options)
+        areas, environment = self.areas, roster.environment
+        layout = Layout([areas.world, *areas.agents])
+        self.rows, self.first_single = layout.rows, layout.first_single
+        self.storage = storage = Storage(roster, options, areas, layout, device)
+        pairs = zip(areas.roles, areas.agents, strict=True)
+        self.views = [AgentViews(roster, roles, areas.world, area, storage) for roles, area in pairs]
+        self._schedule = schedule = Schedule(roster, options, areas, storage, self.views)
+        driver = options.driver(
+            max_steps=roster.agents[0].wiring.max_steps,
+            time_limit=environment.time_limit,
+            rehearses=areas.rehearses,
+            staggers=options.lifetime > 1 and not areas.rehearses,
+            lands=areas.lands,
         )
-        self.parts = [*parts, driver]
-        self.views = [self._view(*entry) for entry in zip(parts, declared, private, strict=True)]
-        self.views.append({name: replace(slot, writable=True) for name, slot in self.slots.items()})
-        self.stages = self._order()
-
-    @staticmethod
-    def _rehearses(parts: Sequence[LoopPart]) -> bool:
-        return isinstance(parts[-1], Control) and parts[-1].rehearses
+        self.driver = Call(schedule.caller.enter(driver), "advance", view_of_driver(roster, areas), is_chore=True)
+        self.parts, self.origins, self.stages = schedule.caller.parts, schedule.caller.origins, schedule.stages
+        self.constants, self.repeats = storage.constants, storage.repeats
+        self.slots = {name: slot for name, slot in self.views[0].slots.items() if name.isidentifier()}
+        self.tick_methods = options.companion.tick_methods if options.companion else SIMULATED
+        self._agent_of = [index for index, agent in enumerate(roster.agents) for _ in agent.players]
 
     @cached_property
     def calls(self) -> list[Call]:
-        return list(dict.fromkeys(call for calls in self.stages.values() for call in calls))
+        return list(dict.fromkeys(call for stage in self.stages.values() for call in calls_in(stage)))
+
+    @cached_property
+    def shadows(self) -> dict[range, int]:
+        """For each run of rows that a lesion may hold, how far on lie the values that they would have had."""
+        keys = zip(self.views, self.areas.lesionable, strict=True)
+        pairs = [(views.slots[key], views.slots[f"true:{key}"]) for views, own in keys for key in own]
+        return {rows_of(rows): true.offset - rows.offset for rows, true in pairs}
 
     @property
-    def on_off_inputs(self) -> int:
-        """How many leading inputs are written by `light_up`."""
-        first = next(self.wiring.of(Sense), None)
-        return first.rows if first and first.on_off else 0
+    def clock(self) -> tuple[int, int, int]:
+        """The rows of the passage, the step and `acted`, which key a draw."""
+        return self.slots["passage"].offset, self.slots["step"].offset, self.slots["acted"].offset
 
-    def constants_for(self, declared: list[Sequence[Declaration]]) -> Array:
-        """`constants`, had the parts declared them thus. Those that are slow to make stay as they are."""
-        items = (item for own in declared for item in own if isinstance(item, Constant))
-        pairs = zip(items, self._tables[self._shared_tables :], strict=True)
-        own = [table if callable(item.values) else np.ravel(item.values) for item, table in pairs]
-        return np.concatenate([*self._tables[: self._shared_tables], *own])
+    def is_agents_birth(self, call: Call) -> bool:
+        """Whether its draws are keyed by the agent, and not by the trial. The world is born with each life."""
+        return call.method == "birth" and call.part != 0
+
+    def parts_in(self, roster: Roster) -> list[LoopPart]:
+        """`parts`, as they are in a roster that differs from this one in its float settings."""
+        parts = list(self.parts)
+        for number, (agent, member) in self.origins.items():
+            part = (roster.world if agent is None else roster.agents[agent].members[member]).part
+            parts[number] = AffectChores.of(part) if type(parts[number]) is AffectChores else part
+        return parts
+
+    def of_player(self, slot: Slot, player: int) -> Slot:
+        """That player's own rows in place of the first of its kind's."""
+        shift = shift_for(self.repeats, slot.space, slot.offset, player) if player else 0
+        return replace(slot, offset=slot.offset + shift) if shift else slot
+
+    def view_of(self, part: LoopPart, method: str) -> tuple[int, View]:
+        """The part's number, and what one of its methods sees, as the first player that has it."""
+        if part.kind == "environment":
+            return 0, self._schedule.world_view(method)
+        for steps, roles, views in zip(self._schedule.agents, self.areas.roles, self.views, strict=True):
+            for role in (role for role, member in roles.members.items() if member.part.title() == part.title()):
+                return steps.numbers[role], views.of(role, method)
+        raise KeyError(part.title())
+
+    def channels_of(self, player: int) -> dict[str, Slot]:
+        """Every channel of a player and its world, by its name in the wiring."""
+        views = self.views[self._agent_of[player]]
+        slots = views.public | {name: views.slots[key] for name, key in views.private_keys.items()}
+        return {name: self.of_player(slot, player) for name, slot in slots.items()}
 
     def clamp_table(self, clamps: Sequence[Clamp]) -> Array:
         """For each row, the value that a lesion holds it at, or NaN."""
         table = np.full(self.rows, np.nan)
-        for channel, element, value in clamps:
-            table[self.channels[channel.name].span][slice(None) if element is None else element] = value
+        for player, channel, element, value in clamps:
+            table[self.channels_of(player)[channel.name].span][slice(None) if element is None else element] = value
         return table
 
-    def locate(self, name: str) -> Slot:
-        """The rows of a channel or of one element, such as `hidden.7`. `tick.NAME` is always the engine's own name."""
-        own = {key: slot for key, slot in self.slots.items() if slot.space == "frame"} | {"length": self.slots["step"]}
-        known = own | self.channels | {f"tick.{key}": slot for key, slot in own.items()}
-        whole, _, element = name.rpartition(".")
-        if name not in known and whole in self.channels and element.isdecimal() and int(element) < known[whole].size:
-            return Slot("frame", known[whole].offset + int(element))
-        if name not in known:
-            raise UserError(f"There is no channel '{name}'. {choices(name, [*self.channels, *TICK_NAMES])}")
-        return known[name]
+    def locate(self, name: str) -> Array:
+        """The rows of a channel, in its shape, or of one element such as `hidden.7`.
 
-    def _allocate(self, space: Space, shape: tuple[int, ...] = ()) -> Slot:
-        slot = Slot(space, self._sizes[space], tuple(map(int, shape)))
-        self._sizes[space] += slot.size
-        return slot
+        `player1.NAME` is that player's, and a plain name the first player's. `tick.NAME` is always the engine's own.
+        """
+        seat, _, rest = name.partition(".")
+        number = seat.removeprefix("player")
+        is_seated = rest and seat != number and number.isdecimal() and int(number) < (self.roster.players or 0)
+        player, own = (int(number), rest) if is_seated else (0, name)
+        channels, views = self.channels_of(player), self.views[self._agent_of[player]]
+        if own not in channels and (keys := _SECTIONS.get(own.removeprefix("tick."))):
+            return self._section(keys)
+        if own not in channels and (slot := views.slots.get(own.removeprefix("tick."))) and slot.space == "frame":
+            return _numbered(self.of_player(slot, player))
+        if own in channels:
+            return _numbered(channels[own])
+        wiring, (whole, _, element) = self.roster.seats[player].wiring, own.rpartition(".")
+        declared = wiring.channels | wiring.private
+        if whole in declared and (place := declared[whole].place_of(element)) is not None:
+            return np.array(channels[whole].offset + place)
+        raise UserError(f"There is no channel '{name}'. {choices(own, [*channels, *TICK_NAMES])}")
 
-    def _constant(self, values: object) -> Slot:
-        table = np.atleast_1d(np.asarray(values(self._device) if callable(values) else values, float))
-        self._tables.append(table.ravel())
-        return self._allocate("constants", table.shape)
+    def _section(self, keys: Sequence[str]) -> Array:
+        areas = [
+            (self.areas.world, 0),
+            *((area, player) for area in self.areas.agents for player in area.players or ()),
+        ]
+        return np.concatenate(
+            [_numbered(self.of_player(area.slots[key], player)) for area, player in areas for key in keys]
+        )
 
-    def _rows_since(self, start: int) -> Slot:
-        return Slot("frame", start, (self._sizes["frame"] - start,))
+    def name_of(self, row: int) -> str:
+        """The name of the channel that has this row, for a message."""
+        for player, agent in enumerate(self._agent_of):
+            engines = {name: self.of_player(slot, player) for name, slot in self.views[agent].slots.items()}
+            named = [*self.channels_of(player).items(), *engines.items()]
+            if found := [(slot.size, name) for name, slot in named if slot.space == "frame" and row in rows_of(slot)]:
+                return min(found, key=lambda each: each[0])[1]
+        return str(row)
 
-    def _lay_out_shared(self, rewards: dict[str, list[float]]) -> None:
-        slots, wiring = self.slots, self.wiring
-        slots |= {name: self._allocate("header") for name in HEADER}
-        slots |= {
-            name: replace(self._allocate("orders"), kind=Kind.INT) for name in ("orders", "lived_before", "lived_after")
-        }
-        slots |= {name: self._allocate("frame") for name in (*CONTEXT, "passage")}
-        for group, kind in GROUPS.items():
-            start = self._sizes["frame"]
-            self.channels |= {channel.name: self._allocate("frame", channel.shape) for channel in wiring.of(kind)}
-            slots[group] = self._rows_since(start)
-            if kind is Sense:
-                slots["felt"] = self._allocate("frame", (len(wiring.felt),))
-                slots["inputs"] = slots["scaled_inputs"] = self._rows_since(start)
-        if self.options.scales_inputs:
-            slots["scaled_inputs"] = self._allocate("frame", slots["inputs"].shape)
-            slots |= {name: self.weights[name] for name in SCALING}
-        slots["outputs"] = self._allocate("frame", slots["motors"].shape)
-        slots["feelings_before"] = self._allocate("frame", slots["feelings"].shape)
-        slots |= {name: self._allocate("frame") for name in (*OUTCOME, *CLOCKWORK, "fitness", "shaped")}
-        slots["results"] = Slot("results", 0, (self.options.lifetime, len(RESULTS) + len(self.measures)))
-        feelings = wiring.labels(GROUPS["feelings"])
-        slots["routes"] = self._constant([feelings.index(label) for label in wiring.felt])
-        slots |= {f"{on}_weights": self._constant(weights) for on, weights in rewards.items()}
 
-    def _lay_out_private(
-        self, parts: Sequence[LoopPart], declared: list[Sequence[Declaration]]
-    ) -> list[dict[str, Slot]]:
-        slots, private = self.slots, [dict[str, Slot]() for _ in declared]
-        items = [(part, own, item) for part, own, all_ in zip(parts, private, declared, strict=True) for item in all_]
-        for _, own, item in items:
-            if isinstance(item, Constant):
-                own[item.name] = self._constant(item.values)
-            elif isinstance(item, Weights):
-                own[item.name] = self.weights[item.name]
-            elif isinstance(item, State) and not isinstance(item, Trait):
-                own[item.name] = self._allocate("frame", item.shape)
-        slots["trial_rows"], start = self._rows_since(slots["passage"].offset + 1), self._sizes["frame"]
-        slots["learnt_rows"] = self._rows_since(start)
-        for part, own, item in items:
-            if isinstance(item, Trait):
-                own[item.name] = self._allocate("frame", item.shape)
-                if not isinstance(part, Control):
-                    self.traits[f"{part.title()}.{item.name}"], slots["learnt_rows"] = (
-                        own[item.name],
-                        self._rows_since(start),
-                    )
-        slots["lifetime_rows"], learnt = self._rows_since(start), slots["learnt_rows"].shape
-        slots["before_rehearsal"] = self._allocate("frame", learnt if self._rehearses(parts) else (0,))
-        slots["inherited"] = Slot("inherited", 0, learnt)
-        placed = (own[item.name] for _, own, item in items if isinstance(item, State))
-        self.channels |= dict(zip(self.wiring.private, placed, strict=True))
-        return private
-
-    def _view(self, part: LoopPart, declarations: Sequence[Declaration], private: dict[str, Slot]) -> dict[str, Slot]:
-        """The names that a part can reach. Its own come first, then those it needs, then the engine's."""
-        public = {name: self.channels[name] for name in self.wiring.channels}
-        if not isinstance(part, Body):
-            public |= {each.name: replace(public[each.name], kind=Kind.INT) for each in self.wiring.of(Choice)}
-        view = public | {name: self.slots[name] for name in TICK_NAMES}
-        view |= {name: replace(view[name], kind=Kind.INT) for name in _WHOLE_NUMBERS}
-        view |= {name: replace(view[name], writable=True) for name in _WRITES[part.kind]}
-        if part.kind == "controller":
-            view["inputs"] = self.slots["scaled_inputs"]
-        view |= {name: public[name] for name in part.needs() if name in public}
-        view |= {name: self.channels[name] for name in part.consults()}
-        if isinstance(part, Body):
-            view |= {each.name: replace(public[each.name], writable=True) for each in self.wiring.of(Action)}
-        for item in declarations:
-            slot = private.get(item.name) or public[item.name]
-            writable = isinstance(item, Channel) and not isinstance(item, Choice)
-            view[item.name] = replace(slot, writable=writable)
-        return view
-
-    def _order(self) -> dict[str, list[Call]]:
-        def calls(method: str, *kinds: str) -> list[Call]:
-            return [
-                Call(index, method, word(f"{part.title()}.{method}"))
-                for index, part in enumerate(self.parts)
-                if part.kind in (kinds or _WRITES) and getattr(type(part), method) not in _EMPTY
-            ]
-
-        present, appraise = calls("present", "environment"), calls("appraise", "affect") + calls("witness", "control")
-        return {
-            "birth": calls("birth"),
-            "reset": calls("reset"),
-            "perceive": [
-                *(present + appraise if present else []),
-                *calls("sense", "body"),
-                *calls("attend", "affect"),
-                *calls("relay", "control"),
-            ],
-            "act": calls("act", "controller"),
-            "actuate": calls("drive", "control") + calls("actuate", "body"),
-            "respond": calls("respond", "environment") + appraise,
-            "learn": calls("learn"),
-        }
+def _numbered(slot: Slot) -> Array:
+    return slot.offset + np.arange(slot.size).reshape(slot.shape)

@@ -1,13 +1,13 @@
 """The stepped driver: many trials, one stage at a time, with every channel open by name."""
 
 import weakref
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from agentlab.engine.driver import ACT, BEGIN, PERCEIVE, REHEARSE, RESPOND, STEP, TO_THE_END
+from agentlab.engine.driver import ACT, BEGIN, PERCEIVE, RESPOND, STEP, TO_THE_END
 from agentlab.engine.engine import Engine
-from agentlab.engine.work import Lives, Owners, Seating
+from agentlab.engine.work import Endowment, Lives
 from agentlab.model.parts import LoopPart
 from agentlab.model.ticks import Tick
 from agentlab.support.arrays import Array
@@ -15,11 +15,18 @@ from agentlab.support.errors import UserError
 
 
 class _Places(NamedTuple):
-    """Where a channel is among the numbers of all frames: as (trial, ...), and with the spare lanes too."""
+    """Where a channel's `elements` are among some `numbers`: for each trial, and for each lane, spare ones too."""
 
+    numbers: Array
+    elements: Array
     read: Array
     written: Array
-    is_on_off: bool
+
+
+class _Channel(NamedTuple):
+    places: list[_Places]  # one for each precision in which any of it is kept
+    shape: tuple[int, ...]
+    is_packed: bool
 
 
 class Batch:
@@ -27,19 +34,20 @@ class Batch:
 
     `batch["fear"]` is a copy of a channel, as (trial,) or (trial, element), and assigning to it writes the channel.
     With several champions, the trials of the first come first. A trial that has ended stays as it is, with `running`
-    at 0. If a part has a channel with one of the engine's names, `batch["tick.NAME"]` is the engine's.
+    at 0. If a part has a channel with one of the engine's names, `batch["tick.NAME"]` is the engine's. With several
+    players, `batch["player1.fear"]` is one player's, and a plain name is the first player's.
     """
 
-    def __init__(self, engine: Engine, lives: Lives, owners: Owners) -> None:
-        self._engine, self._lanes = engine, Seating(lives, engine.width)
-        self._work = engine.pack(self._lanes, lives, owners, keeps_results=False)
-        self._frames = engine.frames(self._lanes.blocks)
-        self._drive = engine.driver(self._work, self._frames)
-        self._numbers_in_frames, self._places = self._frames.reshape(-1), dict[str, _Places]()
-        trials = np.arange(lives.keys[0].size).reshape(lives.keys[:1].shape)
-        self._trial_of_lane = self._lanes.pack(trials).ravel()
+    def __init__(self, engine: Engine, lives: Lives, given: Endowment) -> None:
+        self._engine = engine
+        self._lanes, self._work = engine.pack(lives, given)
+        self._frames = engine.backend.frames(self._lanes.blocks)
+        self._drive = engine.backend.bind(self._work, self._frames)
+        self._channels: dict[str, _Channel] = {}
+        self._count = lives.keys[0].size
+        self._trial_of_lane = self._lanes.pack(np.arange(self._count).reshape(lives.keys[:1].shape)).ravel()
         self._lived = 0
-        self._close = weakref.finalize(self, self._work.close)
+        self._close = weakref.finalize(self, self._frames.close)
 
     def close(self) -> None:
         """Close the Python objects that the parts hold. Otherwise that happens when the batch is gone."""
@@ -50,15 +58,19 @@ class Batch:
         if not 0 <= age < self._engine.assembly.options.lifetime:
             raise UserError(f"A life has no trial of age {age}. Ages run from 0 to lifetime - 1.")
         if age:
-            self._drive(BEGIN | REHEARSE | STEP | TO_THE_END, range(age))
+            self._drive(BEGIN | STEP | TO_THE_END, range(age))
         self._lived = age
-        self._advance(BEGIN | REHEARSE)
+        self._advance(BEGIN)
+
+    def finish_trial(self) -> None:
+        """Take the present trial of each life to its end."""
+        self._advance(STEP | TO_THE_END)
 
     def next_trial(self) -> None:
         """Finish the present trial of each life, and begin the next."""
-        self._advance(STEP | TO_THE_END)
+        self.finish_trial()
         self._lived += 1
-        self._advance(BEGIN | REHEARSE)
+        self._advance(BEGIN)
 
     def perceive(self) -> None:
         """The world presents, the affects appraise, and the body senses."""
@@ -78,36 +90,38 @@ class Batch:
 
     def tick(self, trial: int, part: LoopPart) -> Tick:
         """One trial as `part` sees it, for reading."""
-        owner, life = divmod(trial, self._lanes.lives)
-        block, lane = divmod(life, self._lanes.width)
-        own = self._engine.interpreter.lane(self._work, self._frames, owner * self._lanes.blocks_each + block, lane)
-        own.spaces["frame"] = own.spaces["frame"][: self._engine.assembly.rows].astype(float)
-        index = next(index for index, each in enumerate(self._engine.assembly.parts) if each.title() == part.title())
-        tick: Any = self._engine.interpreter.tick(own, index)
-        return tick
+        return self._engine.interpreter.glimpse(self._work, self._frames, *self._lanes.place(trial), part)
 
     def __getitem__(self, name: str) -> Array:
-        return self._numbers_in_frames.take((self._places.get(name) or self._locate(name)).read)
+        places, shape, _ = self._channels.get(name) or self._locate(name)
+        if len(places) == 1:
+            return places[0].numbers.take(places[0].read).astype(float, copy=False)
+        values = np.empty((self._count, *shape))
+        for numbers, elements, read, _ in places:
+            values[:, elements] = numbers.take(read)
+        return values
 
     def __setitem__(self, name: str, values: Array | float) -> None:
-        places = self._places.get(name) or self._locate(name)
-        if places.is_on_off:
-            raise UserError(
-                f"'{name}' holds an on/off sense, which only its body writes. Use a lesion, or engine=scalar."
-            )
+        places, shape, is_packed = self._channels.get(name) or self._locate(name)
+        if is_packed:
+            raise UserError(f"'{name}' is kept as bits that only `light_up` writes. Use a lesion, or engine=scalar.")
         values = np.asarray(values)
-        by_lane = values.reshape(places.read.shape).take(self._trial_of_lane, 0) if values.ndim else values
-        self._numbers_in_frames[places.written] = by_lane
+        by_lane = values.reshape(self._count, *shape).take(self._trial_of_lane, 0) if values.ndim else values
+        for numbers, elements, _, written in places:
+            numbers[written] = by_lane[:, elements] if len(places) > 1 and values.ndim else by_lane
 
-    def _locate(self, name: str) -> _Places:
+    def _locate(self, name: str) -> _Channel:
         """A learner reads and writes in every step, so the places are worked out once."""
-        slot, kernel = self._engine.assembly.locate(name), self._engine.kernel
-        blocks, rows, width = self._frames.shape
-        starts = np.add.outer(np.arange(blocks) * rows * width, np.arange(width))
-        within = (slot.offset + np.arange(slot.size).reshape(slot.shape)) * width
-        read, written = (np.add.outer(each.ravel(), within) for each in (self._lanes.unpack(starts), starts))
-        self._places[name] = _Places(read, written, bool(kernel and slot.offset in kernel.geometry.lights))
-        return self._places[name]
+        rows, first_single, places = self._engine.assembly.locate(name), self._frames.double.shape[1], []
+        for array, first in ((self._frames.double, 0), (self._frames.single, first_single)):
+            blocks, height, width = array.shape
+            if (elements := (rows >= first) & (rows < first + height)).any():
+                within = ((rows if elements.all() else rows[elements]) - first) * width
+                starts = np.add.outer(np.arange(blocks) * height * width, np.arange(width))
+                read, written = (np.add.outer(each.ravel(), within) for each in (self._lanes.unpack(starts), starts))
+                places.append(_Places(array.reshape(-1), elements, read, written))
+        is_packed = bool(rows.size) and int(rows.flat[0]) in self._engine.backend.packed_rows
+        return self._channels.setdefault(name, _Channel(places, rows.shape, is_packed))
 
     def _advance(self, orders: int) -> None:
         self._drive(orders, range(self._lived, self._lived + 1))

@@ -9,8 +9,8 @@ from agentlab.language.program import (
     Compute,
     Draw,
     Exit,
+    ForPlayers,
     Group,
-    Kind,
     Label,
     LightUp,
     Load,
@@ -24,11 +24,9 @@ from agentlab.language.program import (
     walk,
 )
 
-BY_LANE = ("frame", "header", "results", "local")
+BY_LANE = ("frame", "header", "results", "inherited", "endings", "personal", "exchange", "local")
 # Up to this size, an index that differs between lanes is a chain of comparisons.
 SMALL_TABLE = 8
-_LARGE_TABLE = 32
-_LARGEST_EXACT = 2**24
 
 
 class Divergence:
@@ -73,41 +71,20 @@ class Divergence:
                     self._pass_on(carried, first)
                     self._visit(inside, around)
                     self._pass_on(carried, following or first)
-                case Group(inside) | Method(body=inside):
+                case Group(inside) | Method(body=inside) | ForPlayers(body=inside):
                     self._visit(inside or [], around)
 
 
-def why_not_in_lanes(methods: Sequence[Method], divergence: Divergence) -> tuple[Method, Unsupported] | None:
+def why_not_in_lanes(methods: Sequence[Method]) -> tuple[Method, Unsupported] | None:
     """The first reason to run one trial at a time, with the method that gives it."""
     for method in methods:
-        statements = list(walk([method]))
-        for each in statements:
-            if isinstance(each, Compute) and divergence.varies(each.out) and _needs_exact_integers(each):
-                return method, Unsupported("it works on the bits of whole numbers, or on large ones", each.place)
-        if leak := _leak_of_flags(statements):
+        if method.single and (leak := _leak_of_flags(list(walk([method])))):
             return method, Unsupported("it keeps a set of flags, or uses one as a number", leak.place)
     return None
 
 
-def learns_a_table(methods: list[Statement], divergence: Divergence) -> bool:
-    """Whether a large table is written at an index that differs between trials."""
-    stores = (each for each in walk(methods) if isinstance(each, Store))
-    return any(divergence.varies(each.index) and each.buffer.size > _LARGE_TABLE for each in stores)
-
-
-def _needs_exact_integers(statement: Compute) -> bool:
-    """Lanes keep whole numbers as float32."""
-    whole = [
-        each for each in (statement.out, *statement.operands) if getattr(each, "kind", type(each)) in (Kind.INT, int)
-    ]
-    largest = max((abs(each) for each in statement.operands if type(each) is int), default=0)
-    if statement.operation in ("and", "or", "xor", "shift_left", "shift_right"):
-        return bool(whole)
-    return bool(whole) and largest >= (_LARGEST_EXACT**0.5 * 4 if statement.operation == "multiply" else _LARGEST_EXACT)
-
-
 def _leak_of_flags(statements: list[Statement]) -> Compute | Store | None:
-    """In lanes a set of flags is a pattern of bits, not a number, so only the operations on flags may see one."""
+    """In lanes of float32 a set of flags is a pattern of bits, so only the operations on flags may see one."""
     flags: set[Register | Buffer] = set()
 
     def pass_on(targets: Iterable[Register | Buffer], sources: Iterable[Operand | Buffer]) -> None:
@@ -133,7 +110,7 @@ def _leak_of_flags(statements: list[Statement]) -> Compute | Store | None:
         if isinstance(each, Store) and each.buffer in flags:
             if each.buffer.space != "local" or not (each.value in flags or each.value == 0):
                 return each
-        elif isinstance(each, Compute) and each.operation in ("set_bit", "has_bit"):
+        elif isinstance(each, Compute) and each.operation == "set_bit":
             if not (each.operands[0] in flags or each.operands[0] == 0):
                 return each
         elif isinstance(each, Compute) and each.operation != "select" and flags.intersection(each.operands):

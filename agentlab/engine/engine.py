@@ -1,149 +1,138 @@
-"""Runs an assembly, in whichever way its parts allow."""
+"""Chooses the back end that an assembly's parts allow, and turns lives into work for it."""
 
 import copy
-from collections import deque
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
-from typing import Any, Self
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from agentlab.engine.assembly import Assembly
-from agentlab.engine.driver import BEGIN, LIVE
+from agentlab.engine.backend import Backend, Shared
+from agentlab.engine.calls import calls_in
+from agentlab.engine.driver import LIVE
+from agentlab.engine.layout import rows_of
 from agentlab.engine.lesions import Clamp
-from agentlab.engine.planning import Way, plan
+from agentlab.engine.planning import Way, plan, rows_used
 from agentlab.engine.python.interpreter import Interpreter
-from agentlab.engine.python.ticks import Lane
-from agentlab.engine.work import Lives, Owners, Seating, Work
-from agentlab.model.channels import State
-from agentlab.model.parts import LoopPart
-from agentlab.support.arrays import Array
-from agentlab.support.errors import UserError
+from agentlab.engine.variation import Setting, Target, Variation
+from agentlab.engine.work import Endowment, Lives, Seating, Work
+from agentlab.support.arrays import Arrays
 
 
 class Engine:
-    """`wanted` is the `engine` setting, and `side_by_side` how many lives a row of weights usually has at once."""
+    """Runs an assembly.
 
-    def __init__(self, assembly: Assembly, wanted: str, side_by_side: int, clamps: Sequence[Clamp]) -> None:
-        self.assembly, self.side_by_side, self._clamps = assembly, side_by_side, clamps
-        self.plan = None if wanted == "python" else plan(assembly, scalar=wanted == "scalar")
-        self.ways: list[Way] = self.plan.ways if self.plan else ["python"] * len(assembly.parts)
-        self.uses_python = "python" in self.ways
-        self.dtype = np.float32 if self.plan and not self.plan.double else np.float64
+    Args:
+        wanted: The `engine` setting.
+        side_by_side: How many lives a row of weights usually has at once.
+        settings: Those that differ from life to life.
+        kept: What the parts were given to `recall`.
+
+    Attributes:
+        plan: The program, or None if Python runs everything.
+        in_python: The calls that Python runs.
+    """
+
+    def __init__(
+        self,
+        assembly: Assembly,
+        wanted: str,
+        side_by_side: int,
+        clamps: Sequence[Clamp] = (),
+        settings: Sequence[Setting] = (),
+        kept: Arrays | None = None,
+    ) -> None:
+        self.assembly, self.side_by_side, self.clamps = assembly, side_by_side, clamps
+        read = None if wanted == "python" else plan(assembly, scalar=wanted == "scalar")
+        self.variation = Variation(assembly, read.facts if read else None, settings, kept or {})
+        self.plan = read and read.with_personal(self.variation.places)
+        self._settings = np.array(read.facts.settings(assembly.parts) if read else [], float)
+        calls = enumerate(assembly.calls)
+        self.in_python = [call for number, call in calls if not read or read.methods[number].body is None]
+        self.uses_python = bool(self.in_python)
 
     def lesioned(self, clamps: Sequence[Clamp]) -> Self:
+        """With other lesions, which must be of rows that the assembly has as lesionable."""
         engine = copy.copy(self)
-        engine._clamps = clamps
-        for name in ("clamp_table", "interpreter", "kernel"):
+        engine.clamps = clamps
+        for name in ("shared", "interpreter", "backend"):
             vars(engine).pop(name, None)
         return engine
 
+    def way_of(self, part: int) -> Way:
+        """The slowest way in which any method of that part runs."""
+        if not self.plan or any(call.part == part for call in self.in_python):
+            return "python"
+        return "lanes" if self.plan.in_lanes else "scalar"
+
+    def reads(self, target: Target) -> bool:
+        """Whether the value of a varied setting can make any difference."""
+        origins = self.assembly.origins
+        return target in self.variation.followed or any(
+            origins.get(call.part) == target.origin for call in self.in_python
+        )
+
     @cached_property
-    def clamp_table(self) -> Array:
-        return self.assembly.clamp_table(self._clamps)
+    def suits_threads(self) -> bool:
+        """Whether Python runs so little of a life that threads, which take turns at it, can share the work."""
+        births = (self.assembly.stages[name] for name in ("conception", "world_birth", "birth", "control_birth"))
+        return bool(self.plan) and set(self.in_python) <= {call for stage in births for call in calls_in(stage)}
+
+    @cached_property
+    def world_learns(self) -> bool:
+        """Whether anything but its birth writes the environment's traits."""
+        assembly, traits = self.assembly, rows_of(self.assembly.areas.world.slots["learnt_rows"])
+        methods = (self.plan or plan(assembly, scalar=False)).methods if traits else []
+        own = (each for each in zip(assembly.calls, methods, strict=False) if each[0].part == 0)
+        return any(
+            call.method != "birth" and not rows_used(assembly, call, method)[1].isdisjoint(traits)
+            for call, method in own
+        )
+
+    @cached_property
+    def shared(self) -> Shared:
+        return Shared(self._settings, self.assembly.constants, self.assembly.clamp_table(self.clamps))
 
     @cached_property
     def interpreter(self) -> Interpreter:
-        interpreter = Interpreter(self.assembly, self.clamp_table if self._clamps else None)
-        interpreter.vet([index for index, way in enumerate(self.ways) if way == "python"])
-        return interpreter
+        return Interpreter(self.assembly, self.shared, self.variation, self.in_python)
 
     @cached_property
-    def kernel(self) -> Any:
-        """None if Python runs everything."""
+    def backend(self) -> Backend:
         if self.plan is None:
-            return None
-        from agentlab.engine.compiled.kernel import kernel_for
+            return self.interpreter
+        from agentlab.engine.compiled.kernel import Kernel
 
-        slots = self.assembly.slots
-        # One kernel serves any lesion of the senses, feelings, units and motors.
-        held = [range(slots["senses"].offset, slots["motors"].span.stop)] if self._clamps else []
-        private = {self.assembly.channels[each.name] for each, _, _ in self._clamps if isinstance(each, State)}
-        held += sorted((range(slot.offset, slot.span.stop) for slot in private), key=lambda rows: rows.start)
-        first = slots["senses"].offset
-        lights = (
-            self.assembly.on_off_inputs * np.isnan(self.clamp_table[first : first + self.assembly.on_off_inputs]).all()
-        )
-        return kernel_for(self.plan, self.assembly, self.side_by_side, tuple(held), int(lights))
+        interpreter = self.interpreter if self.uses_python else None
+        return Kernel.suiting(self.plan, self.assembly, self.variation, self.side_by_side, self.shared, interpreter)
 
     def prepare(self) -> None:
         """Compile, and refuse what cannot run."""
-        _ = self.kernel and self.kernel.for_orders(LIVE).load(), self.uses_python and self.interpreter
+        self.backend.prepare(LIVE)
 
-    @property
-    def width(self) -> int:
-        return int(self.kernel.geometry.width) if self.kernel else 1
+    def pack(
+        self, lives: Lives, given: Endowment, keeps_results: bool = False, keeps_traits: bool = False
+    ) -> tuple[Seating, Work]:
+        weights, sizes, headers = np.asarray(given.weights, np.float32), self.assembly.storage.sizes, lives.headers
+        if given.lineup is not None:
+            starts = np.broadcast_to(given.lineup * weights.shape[1], (len(given.lineup), *headers.shape[1:]))
+            headers, weights = np.concatenate([headers, starts]), weights.reshape(1, -1)
+        elif not weights.strides[0] or (weights == weights[0]).all():
+            weights = weights[:1]
+        seating = Seating(headers.shape[1:], self.backend.width, pooled=len(weights) == 1)
 
-    def frames(self, count: int) -> Array:
-        """As (frame, row, lane)."""
-        shape = count, self.kernel.geometry.rows if self.kernel else self.assembly.rows, self.width
-        # A row that straddles two cache lines would double the cost of every load.
-        size, item = count * shape[1] * shape[2], np.dtype(self.dtype).itemsize
-        memory = np.zeros(size + 64 // item, self.dtype)
-        start = -memory.ctypes.data % 64 // item
-        return memory[start : start + size].reshape(shape)
+        def room(rows: int, for_each_block: bool = True) -> np.ndarray:
+            return np.zeros((seating.blocks if for_each_block else 1, rows, seating.width))
 
-    def pack(self, lanes: Seating, lives: Lives, owners: Owners, keeps_results: bool) -> Work:
-        kept = lanes.blocks if keeps_results else 1, *self.assembly.slots["results"].shape
-        settings = [self._settings(parts) for parts in owners.parts]
-        return Work(
-            lanes.pack(lives.headers, self.dtype),
-            lanes.pack(lives.keys),
-            np.arange(lanes.blocks) // lanes.blocks_each,
-            owners,
-            np.array(settings, float),
-            np.zeros((*kept, self.width), self.dtype),
+        return seating, Work(
+            header=seating.pack(headers),
+            keys=seating.pack(lives.keys),
+            personal=room(0) if given.settings is None else seating.pack(self.variation.rows(given.settings)),
+            inherited=room(0) if given.inherited is None else seating.pack(given.inherited),
+            results=room(sizes["results"], keeps_results),
+            endings=room(sizes["endings"] * keeps_traits),
+            exchange=room(sizes["exchange"]),
+            owner_of=np.arange(seating.blocks) // seating.blocks_each,
+            weights=np.array(weights, order="C"),
         )
-
-    def _settings(self, parts: Sequence[Any]) -> list[float]:
-        if self.plan is None:
-            return []
-        if parts is not self.assembly.parts and not self.plan.facts.hold(parts):
-            raise UserError("An evolved setting changes a size or a switch in its part. Leave it out of evolve=[...].")
-        return self.plan.facts.settings(parts)
-
-    def driver(
-        self, work: Work, frames: Array, cursor: Array | None = None, only: int = 0
-    ) -> Callable[[int, range], None]:
-        """A function that carries out the driver's orders on every block, for some trials of each life.
-
-        `frames` has a frame for each block, or one to use again and again. Threads that share a `cursor` share out
-        the blocks. If the orders will always be the same, giving them as `only` gets a faster kernel.
-        """
-        kernel = self.kernel.for_orders(only) if self.kernel and only else self.kernel
-        bound = kernel and kernel.bind(work, frames, self.clamp_table, cursor)
-        if self.uses_python:
-            return partial(self._with_python, work, frames, bound)
-        return lambda orders, lived: bound.run((orders, lived.start, lived.stop))
-
-    def _with_python(self, work: Work, frames: Array, bound: Any, orders: int, lived: range) -> None:
-        interpreter, calls, parts = self.interpreter, self.assembly.calls, work.owners.parts
-        told = orders, lived.start, lived.stop
-
-        @lru_cache(1)
-        def enter(block: int) -> tuple[Lane, Any]:
-            if orders & BEGIN and not lived.start and work.headers[block, :2].all():
-                work.close(block % len(frames))
-            if (own := work.own_parts.get(block % len(frames))) is None:
-                pairs = zip(parts[work.owner_of[block] % len(parts)], self.ways, strict=True)
-                own = work.own_parts[block % len(frames)] = [
-                    _for_one_life(part) if way == "python" else part for part, way in pairs
-                ]
-            return interpreter.lane(work, frames, block), own
-
-        with interpreter.session():
-            if bound:
-                bound.run(told, lambda call, block: interpreter.call(*enter(block), calls[call]))
-            else:
-                for block in range(len(work.owner_of)):
-                    interpreter.drive(*enter(block), np.array(told))
-
-
-def _for_one_life(part: LoopPart) -> LoopPart:
-    """A copy, so that what Python code keeps in private attributes is not shared between lives."""
-    own = part.model_copy()
-    private = own.__pydantic_private__ or {}
-    for name, value in private.items():
-        if isinstance(value, list | dict | set | deque) or (isinstance(value, np.ndarray) and value.size < 2**16):
-            private[name] = copy.copy(value)
-    return own

@@ -1,7 +1,6 @@
-"""Lives as an engine takes them: grouped into blocks of lanes that share a frame and a row of weights."""
+"""Lives as a back end takes them: grouped into blocks of lanes that share a frame and a row of weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,11 +8,11 @@ import numpy as np
 
 from agentlab.engine.driver import HEADER
 from agentlab.engine.streams import KEY_WORDS, seed_sequence, threefry
-from agentlab.model.parts import LoopPart
 from agentlab.support.arrays import Array
 
 # Far enough to make a trial's place in any schedule arbitrary, near enough to be exact in float32.
 _ARBITRARY_TRIALS = 60_000
+BEGINS, IS_BORN, FIRST_TRIAL, FIRST_REHEARSAL, FIRST_AGE, FIRST_LIVED, PROGRESS = range(len(HEADER))
 
 
 class Lives(NamedTuple):
@@ -23,13 +22,20 @@ class Lives(NamedTuple):
     keys: Array
 
 
-class Owners(NamedTuple):
-    """What differs between the rows of weights. Each has a row for every one of them, or a single row for all."""
+class Endowment(NamedTuple):
+    """What those lives are given. The arrays after the first are broadcast to (..., row of weights, life).
+
+    Attributes:
+        weights: As (row, weight).
+        settings: The value of each setting that differs between lives.
+        inherited: The traits that they begin with, and NaN where birth decides.
+        lineup: The row of `weights` from which the world, and then each player, takes its own, if lineups are on.
+    """
 
     weights: Array
-    parts: Sequence[Sequence[LoopPart]]
-    inherited: Array
-    constants: Array
+    settings: Array | None = None
+    inherited: Array | None = None
+    lineup: Array | None = None
 
 
 @lru_cache(64)
@@ -37,82 +43,97 @@ def _words(seed: int, stream: tuple[int | str, ...]) -> Array:
     return seed_sequence(seed, *stream).generate_state(2)
 
 
+def agent_keys(seed: int, agent: Array) -> Array:
+    """The two words that key what stays with each of some agents from life to life."""
+    words = _words(seed, ("birth",))
+    return np.stack(np.broadcast_arrays(words[0], words[1] ^ agent.astype(np.uint32)))
+
+
 def describe_lives(
     seed: int,
     stream: tuple[int | str, ...],
     *,
     owner: Array,
-    agent: Array | None,
     first: Array,
     progress: float,
     age: Array | int = 0,
-    birth_seed: int | None = None,
+    lived: Array | int = 0,
+    births: Array | None = None,
     rehearse: bool = False,
     shuffle: bool = False,
 ) -> Lives:
     """The arrays of numbers are broadcast to (row of weights, life).
 
-    `stream`, `owner` and the number of a life's `first` trial key its draws. `agent` keys its birth, unless it is None
-    and each life is born anew. With `shuffle`, and in a rehearsal, the environment sees an arbitrary trial number.
+    `stream`, `owner` and the number of a life's `first` trial key its draws. They key its birth too, unless `births`
+    has the `agent_keys` of agents that are born alike in every life. With `shuffle`, and in a rehearsal, the
+    environment sees an arbitrary trial number.
     """
-    shape = np.broadcast(owner, 0 if agent is None else agent, first, age).shape
+    shape = np.broadcast(owner, first, age).shape
     keys, headers = np.zeros((KEY_WORDS, *shape), np.uint32), np.zeros((len(HEADER), *shape))
-    keys[6] = first
-    headers[:2], headers[2], headers[4], headers[5] = 1, first, age, progress
+    keys[6] = headers[FIRST_TRIAL] = first
+    headers[BEGINS] = headers[IS_BORN] = 1
+    headers[FIRST_AGE], headers[FIRST_LIVED], headers[PROGRESS] = age, lived, progress
     for row, own in ((2, stream), (4, ("rehearsal", *stream)))[: 1 + rehearse]:
         words = _words(seed, own)
         keys[row], keys[row + 1] = words[0] + owner.astype(np.uint32), words[1]
     if rehearse:
-        headers[3] = threefry(keys[4], keys[5] ^ keys[6], 0, 0) % _ARBITRARY_TRIALS
+        headers[FIRST_REHEARSAL] = threefry(keys[4], keys[5] ^ keys[6], 0, 0)[0] % _ARBITRARY_TRIALS
     if shuffle:  # a learner may ask in every step, so this is a cheaper mix
         mixed = (keys[2] * np.uint32(0x9E3779B1) + (keys[3] ^ keys[6])) * np.uint32(0x85EBCA6B)
         mixed = (mixed ^ (mixed >> 15)) * np.uint32(0xC2B2AE35)
-        headers[2] = (mixed ^ (mixed >> 16)) % _ARBITRARY_TRIALS
-    if agent is None:
-        keys[0], keys[1] = keys[2], keys[3] ^ keys[6]
-    else:
-        words = _words(seed if birth_seed is None else birth_seed, ("birth",))
-        keys[0], keys[1] = words[0], words[1] ^ agent.astype(np.uint32)
+        headers[FIRST_TRIAL] = (mixed ^ (mixed >> 16)) % _ARBITRARY_TRIALS
+    keys[0], keys[1] = (keys[2], keys[3] ^ keys[6]) if births is None else births
     return Lives(headers, keys)
 
 
 @dataclass
 class Work:
-    headers: Array  # (block, row, lane)
-    keys: Array  # (block, word, lane)
-    owner_of: Array  # (block,)
-    owners: Owners
-    settings: Array  # (row of weights or 1, float)
-    results: Array  # (block, age, fitness + shaped + length + measures, lane)
-    objects: dict[int, dict[int, dict[Any, Any]]] = field(default_factory=dict)  # by frame, then by part
-    own_parts: dict[int, list[LoopPart]] = field(default_factory=dict)  # by frame
+    """The arrays of `BY_BLOCK` are (block, row, lane), or have a single block that serves for all."""
 
-    def close(self, frame: int | None = None) -> None:
-        """Ends the use of the Python objects that parts have kept, in one frame or in all."""
-        for key in list(self.own_parts) if frame is None else [frame]:
-            self.own_parts.pop(key, None)
-        for own in [self.objects.pop(key, {}) for key in (list(self.objects) if frame is None else [frame])]:
-            for kept in (each for objects in own.values() for each in objects.values()):
-                if callable(getattr(kept, "close", None)):
-                    kept.close()
+    header: Array
+    keys: Array
+    personal: Array
+    inherited: Array
+    results: Array
+    endings: Array
+    exchange: Array
+    owner_of: Array  # for each block, its row of `weights`
+    weights: Array
+
+    @property
+    def flags(self) -> tuple[bool, bool]:
+        """Whether the lives inherit traits, and whether they leave theirs behind."""
+        return bool(self.inherited.size), bool(self.endings.size)
+
+
+BY_BLOCK = ("header", "keys", "personal", "inherited", "results", "endings", "exchange")
 
 
 class Seating:
-    """Where each life of a grid of (row of weights, life) runs."""
+    """Where each life of a grid of (row of weights, life) runs. With `pooled`, a block may hold several rows' lives."""
 
-    def __init__(self, lives: Lives, width: int) -> None:
-        owners, count = lives.keys.shape[1:]
-        self.owners, self.lives, self.width, self.blocks_each = owners, count, width, -(-count // width)
-        self.blocks = owners * self.blocks_each
+    def __init__(self, shape: tuple[int, ...], width: int, pooled: bool) -> None:
+        self.shape, self.width = shape, width
+        self.owners, self.lives = (1, shape[0] * shape[1]) if pooled else shape
+        self.blocks_each = -(-self.lives // width)
+        self.blocks = self.owners * self.blocks_each
         # Spare lanes repeat a life, so they never outlast the others.
-        self._padded = np.minimum(np.arange(self.blocks_each * width), count - 1)
+        self._padded = np.minimum(np.arange(self.blocks_each * width), self.lives - 1)
 
     def pack(self, values: Array, dtype: Any = None) -> Array:
         """From (row, row of weights, life) to (block, row, lane)."""
-        padded = values.take(self._padded, -1).reshape(len(values), self.blocks, self.width)
+        rows = len(values)
+        values = np.broadcast_to(values, (rows, *self.shape)).reshape(rows, self.owners, self.lives)
+        padded = values.take(self._padded, -1).reshape(rows, self.blocks, self.width)
         return np.ascontiguousarray(padded.transpose(1, 0, 2), dtype)
 
     def unpack(self, values: Array) -> Array:
         """From (block, ..., lane) to (row of weights, life, ...)."""
-        by_lane = values.transpose(0, values.ndim - 1, *range(1, values.ndim - 1))
-        return by_lane.reshape(self.owners, self.blocks_each * self.width, *values.shape[1:-1])[:, : self.lives]
+        by_lane, inner = values.transpose(0, values.ndim - 1, *range(1, values.ndim - 1)), values.shape[1:-1]
+        by_owner = by_lane.reshape(self.owners, self.blocks_each * self.width, *inner)
+        return by_owner[:, : self.lives].reshape(*self.shape, *inner)
+
+    def place(self, life: int) -> tuple[int, int]:
+        """The block and the lane of a life, counted through all rows of weights."""
+        owner, own = divmod(life, self.lives)
+        return owner * self.blocks_each + own // self.width, own % self.width

@@ -4,15 +4,17 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from agentlab.engine.batch import Batch
-from agentlab.engine.driver import BEGIN, PERCEIVE
+from agentlab.engine.driver import BEGIN, NEW_WORLD, PERCEIVE
 from agentlab.engine.engine import Engine
-from agentlab.engine.work import Lives, describe_lives
-from agentlab.experiment.agents import inheritance, owners_of
-from agentlab.experiment.composition import Cast
+from agentlab.engine.work import BEGINS, IS_BORN, Endowment, Lives, agent_keys, describe_lives
+from agentlab.experiment.composition import Composition
+from agentlab.experiment.inheritance import OTHER
+from agentlab.experiment.lives import Crowd, endow, varied_values
 from agentlab.model.champions import Champions, Identities, identities_of
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
@@ -24,48 +26,59 @@ class Cohort(Batch):
     """A `Batch` with one lane for each entry of `agents`, whose trials a learner begins as it likes.
 
     An agent may be named several times, and then has several lanes, each with trials of its own. Unless `lifetime` is
-    set, all of a lane's episodes are one life. `cohort["lifetime_rows"]` are the lanes' traits.
+    set, all of a lane's episodes are one life of the agent. Its world is born anew for each, unless it changes its own
+    traits. `cohort["lifetime_rows"]` are the lanes' traits.
     """
 
     def __init__(
-        self, cast: Cast, engine: Engine, progress: Callable[[int], float], agents: Sequence[int], initial: Array | None
+        self,
+        experiment: Composition,
+        engine: Engine,
+        progress: Callable[[int], float],
+        agents: Sequence[int],
+        initial: Array | None,
     ) -> None:
-        self.agents, self._cast, self._progress = agents, cast, progress
+        self.agents, self._experiment, self._progress = agents, experiment, progress
         self._numbers, counters = np.array(agents), defaultdict[int, Iterator[int]](itertools.count)
-        copies = [next(counters[agent]) for agent in agents]
-        self._streams = self._numbers + _MOST_AGENTS * np.array(copies)
-        before = identities_of(initial) if cast.lifetime is None else None
-        before = before and before[self._numbers]
-        self._birth_seed = before.seed if before else cast.seed
-        self._born_as = before.numbers if before else self._numbers
-        self._first_age = before.ages if before else np.zeros(len(agents), np.int64)
+        self._streams = self._numbers + _MOST_AGENTS * np.array([next(counters[agent]) for agent in agents])
+        self._who = Identities(experiment.seed, self._numbers, np.zeros(len(agents), np.int64))
+        if before := identities_of(initial):
+            self._who = before[self._numbers]
+            if experiment.lifetime is not None:
+                self._who = replace(self._who, ages=0 * self._who.ages, learnt={})
         self._episodes, self._glanced = np.full(len(agents), -1), np.zeros(len(agents), bool)
-
-        super().__init__(
-            engine,
-            self._describe(np.zeros(len(agents), int), 0.0, False),
-            owners_of(cast, engine, np.nan_to_num(cast.origin)[None]),
-        )
+        self._rehearses = engine.assembly.areas.rehearses
+        self._new_world = NEW_WORLD * (experiment.lifetime is None and not engine.world_learns)
+        super().__init__(engine, *self._newborn(engine))
         self._start(0, True, None, False, None)
-        if before and before.learnt:
-            learnt = inheritance(engine, before)
-            self["tick.learnt_rows"] = np.where(np.isnan(learnt), self["tick.learnt_rows"], learnt)
-            self._start(0, False, None, False, None)
         self._episodes[:] = -1
 
+    def _newborn(self, engine: Engine) -> tuple[Lives, Endowment]:
+        """The lanes as one row of lives. Each agent is endowed as a row, so that is then turned round."""
+        experiment, lives = self._experiment, self._describe(np.zeros(len(self._numbers), int), 0.0, False)
+        rows = np.broadcast_to(np.nan_to_num(experiment.origin), (len(self._numbers), len(experiment.origin)))
+        given = endow(experiment, engine.assembly, rows, self._crowd(lives))
+        settings, inherited = (None if each is None else each.swapaxes(1, 2) for each in given[1:3])
+        return lives, Endowment(given.weights[:1], settings, inherited)
+
+    def _crowd(self, lives: Lives) -> Crowd:
+        numbers = self._who.numbers[:, None]
+        return Crowd(lives, numbers, agent_keys(self._who.seed, numbers), self._who)
+
     def _describe(self, episodes: Array, progress: float, shuffle: bool) -> Lives:
-        cast = self._cast
-        age = self._first_age + episodes if cast.lifetime is None else episodes % cast.lifetime
+        lifetime, who = self._experiment.lifetime, self._who
+        lived = episodes if lifetime is None else episodes % lifetime
         return describe_lives(
-            cast.seed,
+            self._experiment.seed,
             ("episode",),
             owner=self._streams[None],
-            agent=self._born_as[None] if (cast.lifetime or 1) == 1 else None,
             first=episodes[None],
-            age=age[None],
+            age=(who.ages + lived)[None],
+            lived=lived[None],
             progress=progress,
-            birth_seed=self._birth_seed,
-            shuffle=shuffle or cast.control.rehearses,
+            births=agent_keys(who.seed, who.numbers[None]) if lifetime is None else None,
+            rehearse=self._rehearses,
+            shuffle=shuffle,
         )
 
     def begin(
@@ -91,21 +104,21 @@ class Cohort(Batch):
     def _start(
         self, episode: int | Array, birth: bool, progress: float | None, shuffle: bool, which: Array | None
     ) -> None:
-        lanes, work, lifetime = self._lanes, self._work, self._cast.lifetime
+        lanes, work, lifetime = self._lanes, self._work, self._experiment.lifetime
         episodes = np.full(self._numbers.shape, episode)
         chosen = np.ones(len(episodes), bool) if which is None else np.asarray(which, bool)
         lives = self._describe(episodes, self._progress(int(episodes.max())) if progress is None else progress, shuffle)
-        lives.headers[0], lives.headers[1] = chosen, birth or (lifetime is not None and episodes % lifetime == 0)
-        work.headers[:] = lanes.pack(lives.headers)
-        np.copyto(work.keys, lanes.pack(lives.keys), where=work.headers[:, :1] > 0)
+        is_born = episodes % lifetime == 0 if lifetime else self._episodes < 0
+        lives.headers[BEGINS], lives.headers[IS_BORN] = chosen, birth or is_born
+        work.header[:] = lanes.pack(lives.headers)
+        np.copyto(work.keys, lanes.pack(lives.keys), where=work.header[:, :1] > 0)
         self._episodes[chosen], self._glanced[chosen] = episodes[chosen], False
-        self._advance(BEGIN)
+        self._advance(BEGIN | self._new_world)
 
     def use(self, weights: Array) -> None:
         """Set the one row of weights that `act` computes with, in all lanes."""
-        self._work.owners.weights[0] = weights
-        if self._engine.kernel:
-            self._engine.kernel.forget_weights(self._frames)
+        self._work.weights[0] = weights
+        self._engine.backend.weights_changed(self._frames)
 
     def perceive(self) -> None:
         """As in `Batch`. A trial that has just ended also shows the inputs that it would have had next.
@@ -116,52 +129,61 @@ class Cohort(Batch):
         going = self["tick.running"]
         if np.count_nonzero(going) == len(going) or not (ended := (going == 0) & ~self._glanced).any():
             return
-        running = self._frames[:, self._engine.assembly.slots["running"].offset]
-        traits = self._frames[:, self._engine.assembly.slots["lifetime_rows"].span]
-        were_running, had = running.copy(), traits.copy()
-        self["tick.running"], self._glanced = ended, self._glanced | ended
+        traits, self._glanced = self["tick.lifetime_rows"], self._glanced | ended
+        self["tick.running"] = ended
         with suppress(UserError):  # a part need not expect a step past the last
             self._advance(PERCEIVE)
-        running[:], traits[:] = were_running, had
+        self["tick.running"], self["tick.lifetime_rows"] = going, traits
 
     def champions(self, weights: Array) -> Array:
         """`weights`, a row for each agent in the order of its first lane, with what that lane's agent has learnt."""
         firsts = np.sort(np.unique(self._numbers, return_index=True)[1])
-        ages, learnt = np.zeros(len(firsts), np.int64), {}
-        if self._cast.lifetime is None:
-            ages = (self._first_age + self._episodes + 1)[firsts]
-            lives = self._describe(np.zeros(len(self._numbers), int), 0.0, False)
-            newborn = Batch(self._engine, lives, self._work.owners) if self._engine.assembly.traits else None
-            if newborn:
-                newborn._advance(BEGIN)
-                for name, slot in self._engine.assembly.traits.items():
-                    now, then = (self._lanes.unpack(each._frames[:, slot.span])[0, firsts] for each in (self, newborn))
-                    if (changed := (now != then).any(1, keepdims=True) & (ages > 0)[:, None]).any():
-                        learnt[name] = np.where(changed, now, np.nan)
-        return Champions.of(weights, Identities(self._birth_seed, self._born_as[firsts], ages, learnt))
+        lives, given = self._newborn(self._engine)
+        values = zip(self._experiment.varied, varied_values(self._experiment, self._crowd(lives)), strict=True)
+        who = replace(self._who, learnt={}, settings={key: own.ravel() for key, own in values})
+        if self._experiment.lifetime is None:
+            who = replace(who, ages=who.ages + self._episodes + 1)
+            if self._engine.assembly.storage.traits:
+                who = replace(
+                    who, learnt=self._learnt(Batch(self._engine, lives, given._replace(inherited=None)), who.ages)
+                )
+        return Champions.of(weights, who[firsts])
+
+    def _learnt(self, newborn: Batch, ages: Array) -> Arrays:
+        """The traits that are not what birth made them, and all of a world's that goes on from trial to trial."""
+        newborn._advance(BEGIN)
+        now, then = (self._lanes.unpack(batch._frames.double)[0] for batch in (self, newborn))
+        learnt = {}
+        for name, (slot, _, of_the_world, to_other) in self._engine.assembly.storage.traits.items():
+            for prefix, shift in [("", 0), (OTHER, to_other)][: 1 + self._rehearses]:
+                own = slice(slot.offset + shift, slot.span.stop + shift)
+                changed = (now[:, own] != then[:, own]).any(1) | of_the_world
+                if (changed := changed & (ages > 0) & (not (of_the_world and self._new_world))).any():
+                    learnt[prefix + name] = np.where(changed[:, None], now[:, own], np.nan)
+        return learnt
 
     def state(self) -> Arrays:
         """Everything that `restore` needs, but for the Python objects in `tick.objects`."""
-        keys = self._lanes.unpack(self._work.keys)[0]
-        rows = self._lanes.unpack(self._frames)[0]
-        return {"rows": rows.copy(), "keys": keys.copy(), "glanced": self._glanced.copy()} | self.lives()
+        keys, rows = (self._lanes.unpack(each)[0] for each in (self._work.keys, self._frames.whole()))
+        return {"rows": rows, "keys": keys.copy(), "glanced": self._glanced.copy()} | self.lives()
 
     def lives(self) -> Arrays:
         """What `restore` needs between two episodes, each array with a row for each lane."""
-        who = np.column_stack(
-            [np.full(len(self._numbers), self._birth_seed), self._born_as, self._first_age, self._episodes]
-        )
-        return {"traits": self["tick.lifetime_rows"], "who": who.astype(np.int64)}
+        who = self._who
+        numbers = np.column_stack([np.full(len(who.ages), who.seed), who.numbers, who.ages, self._episodes])
+        personal = self._lanes.unpack(self._work.personal)[0]
+        return {"traits": self["tick.lifetime_rows"], "who": numbers.astype(np.int64), "personal": personal}
 
     def restore(self, state: Arrays) -> None:
         """Continue from what `state` or `lives` returned."""
-        self._birth_seed, (self._born_as, self._first_age, self._episodes) = (
-            int(state["who"][0, 0]),
-            state["who"].T[1:].copy(),
-        )
+        numbers, ages, self._episodes = state["who"].T[1:].copy()
+        personal, variation = state.get("personal", np.zeros((len(ages), 0))), self._engine.variation
+        settings = {each.key: personal[:, variation.row_of(each)] for each in variation.settings}
+        self._who = Identities(int(state["who"][0, 0]), numbers, ages, self._who.learnt, settings)
+        self._work.personal[:] = self._lanes.pack(personal.T[:, None])
         if "rows" in state:
-            if state["rows"].shape[1] != self._frames.shape[1] or state["rows"].dtype != self._frames.dtype:
+            if state["rows"].shape[1] != self._frames.whole().shape[1]:
                 raise UserError("This checkpoint was saved in mid-trial by another engine. Resume it with that engine.")
-            self._frames[:], self._glanced = self._lanes.pack(state["rows"].T[:, None]), state["glanced"].copy()
-            self._work.keys[:] = self._lanes.pack(state["keys"].T[:, None])
+            self._frames.fill(self._lanes.pack(state["rows"].T[:, None]))
+            self._work.keys[:], self._glanced = self._lanes.pack(state["keys"].T[:, None]), state["glanced"].copy()
         self["tick.lifetime_rows"] = state["traits"]

@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from agentlab.experiment.lab import Lab
+from agentlab.model.champions import identities_of
 from agentlab.model.learning import Training
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.intervals import mean_defined
+
+# Agents that only live are validated on further lives, of so many of them or of a tenth.
+_FEWEST_VALIDATED = 200
 
 
 def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, Any], Arrays]:
@@ -16,14 +20,29 @@ def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, 
     testing, lived = lab.testing, training.outcomes()
     outcomes = lived or testing.test(champions, lab.test_trials)
     arrays: Arrays = {"fitness": outcomes.fitness, "shaped": outcomes.shaped, **outcomes.measures}
-    numbers = {name: float(mean_defined(values, None)) for name, values in arrays.items()}
+    hidden = {label for each in lab.recordable.values() if each.hidden for label in each.labels}
+    numbers = {name: float(mean_defined(values, None)) for name, values in arrays.items() if name not in hidden}
     more_numbers, more_arrays = testing.environment.assess(testing, champions, training.history())
     # On trials of its own, so that a sweeper which tunes the score never sees the test.
-    validation = lived or testing.test(champions, lab.test_trials, "validation")
-    results = {
+    if lived:
+        count = min(lab.agents, max(_FEWEST_VALIDATED, lab.agents // 10))
+        validation = testing.live(champions, 0, count, "validation")
+    else:
+        validation = testing.test(champions, lab.test_trials, "validation")
+    results: dict[str, Any] = {
         "score": float(validation.fitness.mean()),
         "test": {name: None if math.isnan(value) else value for name, value in (numbers | more_numbers).items()},
     }
     by_age = {f"life.{name}": values.astype(np.float32) for name, values in outcomes.by_age.items()}
-    evolved = {"evolved": lab.evolved(champions[0])} if lab.genes else {}
-    return results | evolved, arrays | {"length": outcomes.length} | by_age | more_arrays
+    notes = {
+        "evolved": lab.evolved(champions[0]),
+        "empty_manipulation": testing.why_empty(outcomes),
+        "held_at": testing.means,
+        "phases": [list(phase) for phase in testing.environment.phases_of_life],
+        "drawn_world": testing.draws_when_built,
+    }
+    own = {f"setting.{key}": values for key, values in testing.settings_of(champions).items()}
+    if (agents := identities_of(champions)) and agents.ages.any():
+        own["first_age"] = agents.ages
+    results |= {name: note for name, note in notes.items() if note}
+    return results, arrays | {"length": outcomes.length} | by_age | own | more_arrays

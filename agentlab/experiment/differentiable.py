@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.engine.driver import LARGEST_SCALED_INPUT
-from agentlab.engine.wiring import SCALING
+from agentlab.engine.chores import LARGEST_SCALED_INPUT
+from agentlab.engine.declarations import SCALING
 from agentlab.experiment.lab import Lab
 from agentlab.language.program import Slot
 from agentlab.model.channels import Unit
@@ -58,8 +58,8 @@ class Differentiable:
 
         self.require(lab.controller)
         self._lab, self._controller, self._device = lab, controller or lab.controller, device
-        assembly, held = lab.engine.assembly, lab.engine.clamp_table
-        self._view = assembly.views[[part.kind for part in lab.parts].index("controller")]
+        assembly, held = lab.engine.assembly, lab.engine.shared.clamps
+        self._view = assembly.view_of(lab.controller, "act")[1]
         self._constants = {
             name: self._tensor(assembly.constants[slot.span].reshape(slot.shape))
             for name, slot in self._view.items()
@@ -161,7 +161,7 @@ class Differentiable:
         slot: Slot | None = self._view.get(name)
         if slot is None or slot.space != "frame":
             raise UserError(f"{self._controller.title()}: act_in_torch has no tick.{name}. {choices(name, self._view)}")
-        channels = self._lab.engine.assembly.channels.items()
+        channels = self._lab.engine.assembly.channels_of(0).items()
         same = (known for known, each in channels if (each.offset, each.shape) == (slot.offset, slot.shape))
         self._names[name] = known = next(same, f"tick.{name}")
         self.reads[known] = slot.shape

@@ -1,15 +1,15 @@
 """An environment that is stepped by someone else's loop, and what passes between that loop and an agent."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from pydantic import PrivateAttr
 
 from agentlab.engine.batch import Batch
-from agentlab.engine.wiring import OUTCOME
-from agentlab.experiment.composition import Cast
+from agentlab.engine.declarations import OUTCOME
+from agentlab.experiment.composition import Composition
+from agentlab.model.as_written import as_written
 from agentlab.model.channels import Action, Channel, Choice, Declaration, Measure, Observation, Signal
 from agentlab.model.parts import Environment
 from agentlab.model.ticks import Tick
@@ -26,14 +26,16 @@ class World:
 
     KEY = "agentlab_world"
 
-    def __init__(self, cast: Cast) -> None:
+    def __init__(self, experiment: Composition) -> None:
         kinds = Observation, Signal, Measure
-        self.channels: list[Channel] = [each for kind in kinds for each in cast.declared[0] if isinstance(each, kind)]
-        self.actions = list(cast.wiring.of(Action))
+        self.channels: list[Channel] = [
+            each for kind in kinds for each in experiment.roster.world.declared if isinstance(each, kind)
+        ]
+        self.actions = list(experiment.wiring.of(Action))
         sizes = {each.name: each.rows for each in self.channels} | dict.fromkeys(OUTCOME, 1)
         ends = np.cumsum(list(sizes.values())).tolist()
         self.places = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
-        self.size, self.observed = ends[-1], sum(each.rows for each in cast.wiring.of(Observation))
+        self.size, self.observed = ends[-1], sum(each.rows for each in experiment.wiring.of(Observation))
 
     def read(self, batch: Batch, responded: bool) -> Array:
         """As (trial, number). Once the world has `responded`, its own reward is no longer in `reward`."""
@@ -59,6 +61,16 @@ class ActionIsKnown(Exception):  # it is no error
     """Breaks off a step at the point where the world would respond."""
 
 
+class _Given:
+    """The world after its response, and as it presents the next step. The part's copy for each life shares it."""
+
+    responded: Array | None
+    presented: Array
+
+    def __deepcopy__(self, memo: object) -> "_Given":
+        return self
+
+
 class Outside(Environment):
     """Stands in for an environment: it has the same channels, and writes in them the row that it was given."""
 
@@ -66,17 +78,20 @@ class Outside(Environment):
     compiles = False
 
     steps: int
+    goes_on: bool
     _declared: Sequence[Declaration] = ()
     _fields: list[tuple[str, slice, tuple[int, ...]]] = PrivateAttr(default_factory=list)
-    _given: SimpleNamespace = PrivateAttr(default_factory=SimpleNamespace)  # which the copy for each life shares
+    _given: _Given = PrivateAttr(default_factory=_Given)
 
     @staticmethod
-    def replacing(cast: Cast, world: World) -> "Outside":
+    def replacing(experiment: Composition, world: World) -> "Outside":
         """One that calls for the affects' `appraise` as often as the experiment's own environment does."""
-        presents = type(cast.environment).present is not Environment.present
-        outside = (Presenting if presents else Outside)(steps=cast.wiring.max_steps)
+        presents = type(experiment.environment).present is not Environment.present
+        outside = (Presenting if presents else Outside)(
+            steps=experiment.wiring.max_steps, goes_on=experiment.environment.time_limit
+        )
         shapes = {each.name: each.shape for each in world.channels}
-        outside._declared = cast.declared[0]
+        outside._declared = experiment.roster.world.declared
         outside._fields = [(name, place, shapes.get(name, ())) for name, place in world.places.items()]
         return outside
 
@@ -84,19 +99,28 @@ class Outside(Environment):
     def max_steps(self) -> int:
         return self.steps
 
+    @property
+    def time_limit(self) -> bool:  # type: ignore[override]
+        return self.goes_on
+
     def channels(self, wiring: Wiring) -> Sequence[Declaration]:
         return self._declared
 
-    def give(self, row: Array | None) -> None:
-        """Set what the next method writes. With None, it raises `ActionIsKnown` instead."""
-        self._given.row = row
+    def give(self, responded: Array | None, presented: Array) -> None:
+        """Set what `respond` and `present` write. With None, the first raises `ActionIsKnown` instead."""
+        self._given.responded, self._given.presented = responded, presented
 
+    @as_written(lambda part: False)
     def respond(self, tick: Tick) -> None:
-        if (row := self._given.row) is None:
+        if self._given.responded is None:
             raise ActionIsKnown
-        for name, place, shape in self._fields:
-            setattr(tick, name, row[place].reshape(shape))
+        self._write(tick, self._given.responded)
 
+    def _write(self, tick: Tick, row: Array) -> None:
+        for name, place, shape in self._fields:
+            setattr(tick, name, row[place].reshape(shape)[()])
+
+    @as_written(lambda part: False)
     def reset(self, tick: Tick) -> None:
         self.respond(tick)
 
@@ -106,5 +130,6 @@ class Presenting(Outside):
 
     option = "outside_presenting"
 
+    @as_written(lambda part: False)
     def present(self, tick: Tick) -> None:
-        self.respond(tick)
+        self._write(tick, self._given.presented)

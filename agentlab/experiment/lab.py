@@ -1,34 +1,41 @@
 """A composed experiment, ready to run: what learners, tests and reports work with."""
 
 import copy
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from agentlab.config.schema import Config
-from agentlab.engine.assembly import Assembly, Options
 from agentlab.engine.batch import Batch
 from agentlab.engine.engine import Engine
-from agentlab.engine.lesions import parse_lesions
+from agentlab.engine.lesions import completed, label_of
 from agentlab.engine.streams import seed_sequence
-from agentlab.engine.work import Lives, Owners, describe_lives
-from agentlab.experiment import genes
-from agentlab.experiment.agents import owners_of
+from agentlab.engine.work import Endowment, Lives
+from agentlab.experiment import lives
 from agentlab.experiment.cohort import Cohort
-from agentlab.experiment.composition import Cast
+from agentlab.experiment.composition import SEAT, Composition
+from agentlab.experiment.engines import build_engine, can_keep_traits, describe_way, options_for, ways_of
+from agentlab.experiment.inheritance import LOST, traits_in
 from agentlab.experiment.limits import refuse_what_cannot_run
+from agentlab.experiment.manipulations import means_while_acting, why_empty
+from agentlab.experiment.matching import outcomes_among_partners
 from agentlab.experiment.running import live
-from agentlab.model.champions import identities_of
+from agentlab.model.champions import Identities, identities_of
+from agentlab.model.parts import Environment, LoopPart
 from agentlab.model.protocols import Outcomes
-from agentlab.support.arrays import Array, Arrays
+from agentlab.support.arrays import Array, Arrays, named_under
 from agentlab.support.devices import available_cores
 
-_WAYS = {"lanes": "compiled, many trials at once", "scalar": "compiled, one trial at a time", "python": "in Python"}
+# Before the name of a kept array: it belongs to this very experiment, and passes to no other.
+OWN = "own."
+_MEAN = OWN + "mean."
 
 
-class Lab(Cast):
+class Lab(Composition):
     """An experiment that can be run. `agentlab.compose(...)` and `run.lab` give one.
 
     Wherever its methods speak of trials, they mean lives if `lifetime` is set. Weights are always rows, as
@@ -38,28 +45,47 @@ class Lab(Cast):
     def __init__(self, config: Config, cores: int | None = None, kept: Arrays | None = None) -> None:
         super().__init__(config, kept)
         self.threads = (cores or available_cores()) if self.settings.threads == "auto" else self.settings.threads
+        self.means = {label: float(value) for label, value in named_under(_MEAN, self.kept).items()}
+        self._lesion_engines: dict[object, Engine] = {}
 
     def changed(self, **keys: Any) -> "Lab":
         """The same experiment with some top-level keys replaced, as in `lab.changed(lesion=["fear"])`."""
-        return Lab(self.config | keys, self.threads, self.kept)
+        return Lab(self.config | keys, self.threads, passed_on(self.kept) | self.varying.keep())
 
     def lesioned(self, lesions: Sequence[str]) -> "Lab":
-        """`changed(lesion=lesions)`, but without building the parts again."""
+        """With these lesions in every player, and no others. It does not build the parts again."""
+        lab = self._copy()
+        lab.settings, lab.means = self.settings.model_copy(update={"lesion": [*lesions]}), {}
+        lab.config = {
+            key: {name: own for name, own in node.items() if name != "lesion"} if SEAT.fullmatch(key) and node else node
+            for key, node in self.config.items()
+        } | {"lesion": [*lesions]}
+        lab.seats = lab._seat_configs(lab.config)
+        lab.clamps = lab._parse_lesions()
+        return lab
+
+    def in_place_of_its_world(self, environment: Environment) -> "Lab":
+        """The same agents in an environment that declares the same channels."""
+        lab = self._copy()
+        seats = [(agent.players, [part.model_copy() for part, _ in agent.members]) for agent in self.roster.agents]
+        lab._wire(environment, seats)
+        lab.wiring, lab.varying, lab._lesion_engines = self.wiring, self.varying.of_the_agents(), {}
+        return lab
+
+    def _copy(self) -> "Lab":
         lab = copy.copy(self)
-        vars(lab).pop("testing", None)
-        lab.settings, lab.config = (
-            self.settings.model_copy(update={"lesion": [*lesions]}),
-            self.config | {"lesion": [*lesions]},
-        )
-        lab.clamps = parse_lesions(lesions, self.wiring)
-        lab.engine = self.engine.lesioned(lab.clamps)
+        for name in ("testing", "engine", "_engine_of_lineups"):
+            vars(lab).pop(name, None)
         return lab
 
     @cached_property
     def testing(self) -> "Lab":
         """The experiment under the conditions of its test."""
-        changes = self.settings.test.environment
-        return self.changed(environment=self.config["environment"] | changes) if changes else self
+        if not (changes := self.settings.test.environment):
+            return self
+        testing = self.changed(environment=self.config["environment"] | changes)
+        testing.means, vars(testing)["testing"] = self.means, testing
+        return testing
 
     def check(self) -> None:
         """Raise `UserError` for what would otherwise fail after work has begun."""
@@ -69,32 +95,53 @@ class Lab(Cast):
     @cached_property
     def engine(self) -> Engine:
         """What runs the parts. It is the core's own, and may change between releases."""
-        varies = (
-            genes.tables_that_vary(self.parts, self.declared, self.genes, self.wiring.max_steps)
-            if self.genes
-            else False
-        )
-        options = Options(self.lifetime or 1, self.scales_inputs, varies)
-        assembly = Assembly(self.parts, self.wiring, self.declared, options, self.device)
-        engine = Engine(assembly, self.settings.engine, self.learner.side_by_side, self.clamps)
-        if not self.learner.searches and engine.dtype == np.float64:  # where the width changes no result
-            engine.side_by_side = -(-self.agents // self.threads)
-        for gene in self.genes if engine.plan else ():
-            for value in genes.probes(gene):
-                if engine.plan and not engine.plan.facts.hold(genes.expressed(assembly.parts, [gene], [value])):
-                    raise genes.fixes_a_shape(gene)
-        return engine
+        return self.engine_with()
+
+    @cached_property
+    def _engine_of_lineups(self) -> Engine:
+        return self.engine_with(lineups=True)
+
+    def engine_with(self, **changes: Any) -> Engine:
+        """An engine with some of its `Options` changed, such as one with a learner's `companion` in the loop."""
+        unknown = {label_of(clamp, self.roster): 0.0 for clamp in self.clamps}
+        clamps = completed(self.clamps, self.roster, unknown | self.means)
+        options = replace(options_for(self, clamps), **changes)
+        if changes:
+            return build_engine(self, options, clamps, self.threads)
+        if options not in self._lesion_engines:  # which lesioned copies share, so that a scan builds one
+            self._lesion_engines[options] = build_engine(self, options, clamps, self.threads)
+        return self._lesion_engines[options].lesioned(clamps)
 
     def prepare(self) -> None:
         """Load data and compile now, rather than at first use."""
         self.engine.prepare()
 
+    def find_means(self, champions: Array | None) -> None:
+        """Find in these champions' intact test where `lesion=[NAME:mean]` holds its channels, unless that is known."""
+        wanted = {label_of(clamp, self.roster): clamp for clamp in self.clamps if math.isnan(clamp.value)}
+        if not wanted.keys() - self.means.keys():
+            return
+        champions = self.origin[None] if champions is None else champions
+        champions = champions if identities_of(champions) else champions[:1]
+        intact = self.testing.lesioned([])
+
+        def batch_of(rows: slice, columns: slice) -> Batch:
+            return intact.batch(champions[rows], columns.stop - columns.start, first=columns.start)
+
+        shape = len(champions), self._lives_each(champions, self.test_trials)
+        self.means.update(means_while_acting(batch_of, shape, self.lifetime or 1, wanted))
+        for lab in (self, self.testing):
+            vars(lab).pop("engine", None)
+
+    def keep(self) -> Arrays:
+        """What the run folder stores, so that the experiment can be built again as it is."""
+        kept = {name: values for part in self.parts for name, values in part.keep(self.device).items()}
+        return kept | self.varying.keep() | {_MEAN + label: np.array(value) for label, value in self.means.items()}
+
     @property
     def ways(self) -> list[dict[str, str]]:
         """For each `part`: the `way` in which it runs, and the `reason` if it forced a slower one."""
-        reasons = self.engine.plan.reasons if self.engine.plan else [""] * len(self.parts)
-        rows = zip(self.parts, self.engine.ways, reasons, strict=False)
-        return [{"part": part.title(), "way": way, "reason": reason} for part, way, reason in rows]
+        return ways_of(self.engine)
 
     @property
     def slower_ways(self) -> list[str]:
@@ -122,60 +169,106 @@ class Lab(Cast):
         """The shaped return of each row of `population` in each of its training trials, as (row, trial)."""
         return self.outcomes(population, generation, trials, same_trials).shaped
 
-    def outcomes(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Outcomes:
+    def outcomes(
+        self, population: Array, generation: int, trials: int, same_trials: bool = True, relatedness: float = 1.0
+    ) -> Outcomes:
         """Runs each row of `population` on `trials` training trials, which are new in every `generation`.
 
-        With `same_trials`, all rows meet the same ones, so that their differences are not luck.
+        With `same_trials`, all rows meet the same ones, so that their differences are not luck. With several players,
+        each partner is the row's own clone with the chance `relatedness`, and otherwise any other row. Below 1, a row
+        takes each seat in turn, and its results are its own.
         """
         population = np.asarray(population)
-        back = owner = np.arange(len(population))
+        self.find_means(population)
+        back = owners = np.arange(len(population))
+        if (self.players or 1) > 1 and relatedness < 1:
+            draws = self.rng("partners", generation)
+            task = population, generation, trials, owners * (not same_trials), self.progress(generation)
+            return outcomes_among_partners(self, self._engine_of_lineups, self.threads, *task, relatedness, draws)
         if same_trials:
             first_seen: dict[bytes, int] = {}
             twins = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(population)]
             distinct, back = np.unique(twins, return_inverse=True)
-            population, owner = population[distinct], np.zeros_like(distinct)
+            population, owners = population[distinct], np.zeros_like(distinct)
 
-        def describe(rows: slice, columns: slice) -> tuple[Lives, Owners]:
-            life = np.arange(trials)[columns]
-            agent = (generation * trials + life) % self.agents
-            lives = self._lives(
-                ("train", generation), owner[rows, None], agent, life, progress=self.progress(generation)
-            )
-            return lives, owners_of(self, self.engine, population[rows])
+        def describe(rows: slice, columns: slice) -> tuple[Lives, Endowment]:
+            numbers = np.arange(columns.start, columns.stop)
+            crowd = lives.training_lives(self, generation, owners[rows], numbers, trials, self.progress(generation))
+            return crowd.lives, lives.endow(self, self.engine.assembly, population[rows], crowd)
 
-        found = live(self.engine, self.threads, (len(population), trials), describe)
-        measures, by_age = (
-            {name: values[back] for name, values in each.items()} for each in (found.measures, found.by_age)
-        )
-        return Outcomes(found.fitness[back], found.length[back], measures, found.shaped[back], by_age)
+        return live(self.engine, self.threads, (len(population), trials), describe).of_rows(back)
 
     def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes:
         """Runs each champion on `trials` trials that training never sees.
 
-        They depend only on the seed and on `stream`, so a changed or lesioned agent meets the same ones.
+        They depend only on the seed and on `stream`, so a changed or lesioned agent meets the same ones. Agents that
+        live on under `learner=none` have one life each, whatever `trials` is.
         """
-        return live(
-            self.engine, self.threads, (len(champions), trials), lambda *piece: self._test(champions, stream, *piece)
-        )
+        self.find_means(champions)
+        shape = len(champions), self._lives_each(champions, trials)
+        return live(self.engine, self.threads, shape, lambda *piece: self.test_lives(champions, stream, *piece))
 
-    def live(self, champions: Array, first: int, count: int) -> Outcomes:
+    def _lives_each(self, champions: Array, trials: int) -> int:
+        return 1 if identities_of(champions) and not self.learner.searches else trials
+
+    def live(self, champions: Array, first: int, count: int, stream: str = "test") -> Outcomes:
         """One test life for each of `count` agents from number `first` on, as outcomes of (agent, 1).
 
         `champions` has a row for every agent, or one for all.
         """
-        shared = len(champions) == 1
+        self.find_means(champions)
+        is_shared, own = len(champions) == 1 and not identities_of(champions), slice(first, first + count)
+        shape, size = (1, count) if is_shared else (count, 1), self.engine.assembly.storage.sizes["endings"]
+        endings = np.empty((*shape, size)) if can_keep_traits(self.engine, self.agents) else None
 
-        def describe(rows: slice, columns: slice) -> tuple[Lives, Owners]:
-            moved = columns if shared else rows
-            moved = slice(first + moved.start, first + moved.stop)
-            return self._test(champions, "test", *((rows, moved) if shared else (moved, columns)))
+        def describe(rows: slice, columns: slice) -> tuple[Lives, Endowment]:
+            moved = slice(first + (columns if is_shared else rows).start, first + (columns if is_shared else rows).stop)
+            return self.test_lives(champions, stream, *((rows, moved) if is_shared else (moved, columns)))
 
-        return live(self.engine, self.threads, (1, count) if shared else (count, 1), describe, each_life=True)
+        outcomes = live(self.engine, self.threads, shape, describe, each_life=True, endings=endings)
+        before = identities_of(champions)
+        agents = before[own] if before else Identities(self.seed, np.arange(own.start, own.stop), np.zeros(count, int))
+        learnt = (
+            {LOST: np.zeros((count, 0))}
+            if endings is None
+            else traits_in(self.engine.assembly, endings.reshape(count, size))
+        )
+        settings = agents.settings | self.settings_of(champions, own)
+        return outcomes._replace(agents=agents.older(self.lifetime or 1, learnt, settings))
+
+    def settings_of(self, champions: Array, which: slice | None = None) -> Arrays:
+        """Each of `varied`, for the agents of the test: as (agent,), or as (1, life) for a champion of evolution."""
+        if not self.varied:
+            return {}
+        has_rows = bool(identities_of(champions)) or len(champions) > 1
+        which = which or slice(0, len(champions) if has_rows else self.test_trials)
+        crowd = lives.test_lives(self, champions, "test", *((which, slice(0, 1)) if has_rows else (slice(0, 1), which)))
+        shape = (1, -1) if self.learner.searches and not has_rows else (-1,)
+        return {
+            key: values.reshape(shape)
+            for key, values in zip(self.varied, lives.varied_values(self, crowd), strict=True)
+        }
+
+    def parts_of(self, champion: Array) -> list[LoopPart]:
+        """The parts with the settings that one champion, given as (1, weight), has in its first test life."""
+        settings, variation = (
+            self.test_lives(champion, "test", slice(0, 1), slice(0, 1))[1].settings,
+            self.engine.variation,
+        )
+        if settings is None:
+            return self.parts
+        parts = variation.variant(variation.rows(settings).ravel(), 0, 0).parts
+        return [part for part in parts if part.kind != "engine"]
+
+    def why_empty(self, outcomes: Outcomes) -> str | None:
+        """A sentence if the lesion or the control reached nothing in a test that had these outcomes."""
+        return why_empty(self, self.engine, outcomes.tampered)
 
     def batch(self, champions: Array, trials: int, stream: str = "test", age: int = 0, first: int = 0) -> Batch:
         """The trials of `test` from number `first` on, to be stepped by hand. Each is the trial of that `age`."""
+        self.find_means(champions)
         batch = Batch(
-            self.engine, *self._test(champions, stream, slice(0, len(champions)), slice(first, first + trials))
+            self.engine, *self.test_lives(champions, stream, slice(0, len(champions)), slice(first, first + trials))
         )
         batch.start(age)
         return batch
@@ -187,7 +280,7 @@ class Lab(Cast):
 
         `running` is added, and says which steps were taken: a trial that has ended keeps its last values.
         """
-        batch = self.batch(champions, trials, stream, age, first)
+        batch = self.batch(champions, self._lives_each(champions, trials), stream, age, first)
         steps: dict[str, list[Array]] = {name: [] for name in (*names, "running")}
         while (running := batch["running"] > 0).any():
             batch.step()
@@ -197,24 +290,16 @@ class Lab(Cast):
 
     def cohort(self, agents: Sequence[int], initial: Array | None = None) -> Cohort:
         """The agents with these numbers, for a learner to step. `initial` are champions whose lives they continue."""
+        self.find_means(initial)
         return Cohort(self, self.engine, self.progress, agents, initial)
 
-    def _lives(self, stream: tuple[int | str, ...], owner: Array, agent: Array, life: Array, **more: Any) -> Lives:
-        lifetime = self.lifetime or 1
-        ids = {"owner": owner, "agent": agent if lifetime == 1 else None, "first": life[None] * lifetime}
-        return describe_lives(self.seed, stream, **ids, rehearse=self.control.rehearses, **more)  # type: ignore[arg-type]
-
-    def _test(self, champions: Array, stream: str, rows: slice, columns: slice) -> tuple[Lives, Owners]:
-        life, chosen, more = np.arange(columns.start, columns.stop), np.asanyarray(champions)[rows], {}
-        if who := identities_of(chosen):
-            owner = agent = who.numbers[:, None]
-            more = {"age": who.ages[:, None], "birth_seed": who.seed}
-        else:
-            owner = np.arange(rows.start, rows.stop)[:, None]
-            agent = owner if len(champions) > 1 else life % self.agents
-        return self._lives((stream,), owner, agent, life, progress=1.0, **more), owners_of(self, self.engine, chosen)
+    def test_lives(self, champions: Array, stream: str, rows: slice, columns: slice) -> tuple[Lives, Endowment]:
+        """A rectangle of the test's grid of (champion, life), as the engine takes it."""
+        champions = np.asanyarray(champions)
+        crowd = lives.test_lives(self, champions, stream, rows, columns)
+        return crowd.lives, lives.endow(self, self.engine.assembly, np.asarray(champions)[rows], crowd)
 
 
-def describe_way(way: dict[str, str]) -> str:
-    """One line about an entry of `Lab.ways`."""
-    return f"{way['part']} runs {_WAYS[way['way']]}" + (f": {way['reason']}." if way["reason"] else ".")
+def passed_on(kept: Arrays) -> Arrays:
+    """Those of a run's kept arrays that hold for another run too."""
+    return {name: values for name, values in kept.items() if not name.startswith(OWN)}

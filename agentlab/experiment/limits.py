@@ -1,6 +1,10 @@
 """Refuses, before any work, an experiment that could not be finished."""
 
-from agentlab.experiment.composition import Cast
+import math
+
+import numpy as np
+
+from agentlab.experiment.composition import Composition
 from agentlab.model.channels import Measure
 from agentlab.support.devices import available_memory
 from agentlab.support.errors import UserError
@@ -8,17 +12,29 @@ from agentlab.support.errors import UserError
 _BYTES_PER_RESULT = 24  # it is held, checkpointed and written
 
 
-def refuse_what_cannot_run(cast: Cast, testing: Cast, training_bytes: int) -> None:
-    champions = cast.agents if cast.learner.trains_each_agent else 1
-    if testing.wiring.weights != cast.wiring.weights:
+def refuse_what_cannot_run(experiment: Composition, testing: Composition, training_bytes: int) -> None:
+    champions = experiment.agents if experiment.learner.trains_each_agent else 1
+    if testing.wiring.weights != experiment.wiring.weights:
         raise UserError("test.environment changes the controller's shape. Keep to keys that do not.")
-    if cast.genes and cast.learner.trains_each_agent:
-        raise UserError(f"{cast.learner.title()} cannot search for {cast.genes[0].key}. Use learner=cma, or evolve=[].")
-    lifetime = cast.lifetime or 1
-    if cast.test_trials * lifetime >= 2**32:
+    if experiment.genes and experiment.learner.trains_each_agent:
+        raise UserError(
+            f"{experiment.learner.title()} cannot search for {experiment.genes[0].key}. Use learner=cma, or evolve=[]."
+        )
+    has_no_test = np.isnan(experiment.origin).any() and not experiment.has_init
+    if has_no_test and any(math.isnan(clamp.value) for clamp in experiment.clamps):
+        raise UserError(
+            "lesion=[NAME:mean] takes the mean from an intact agent's test, and these are not trained yet. Train them "
+            "intact, and then use `agentlab test RUN 'lesion=[NAME:mean]'`."
+        )
+    lifetime = experiment.lifetime or 1
+    if experiment.test_trials * lifetime >= 2**32:
         raise UserError("test.trials times lifetime must stay under 4 billion. Lower one of them.")
-    curves = champions if cast.learner.searches else cast.agents
-    results = (champions * cast.test_trials + curves * lifetime) * (3 + len(cast.wiring.labels(Measure)))
+    curves = champions if experiment.learner.searches else experiment.agents
+    results = (
+        (champions * experiment.test_trials + curves * lifetime)
+        * (3 + len(experiment.wiring.labels(Measure)))
+        * (experiment.players or 1)
+    )
     needed, installed = training_bytes + results * _BYTES_PER_RESULT, available_memory()
     if needed > 0.9 * installed:
         raise UserError(

@@ -1,6 +1,5 @@
 """A champion as a callable agent, for a loop that is not agentlab's."""
 
-import copy
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -33,11 +32,11 @@ class Policy:
     def __init__(self, lab: Lab, champion: Array) -> None:
         if lab.control.rehearses:
             raise UserError(f"{lab.control.title()} rehearses each trial, which needs agentlab's own loop. Test it.")
+        if lab.players:
+            raise UserError(f"{lab.environment.title()} has several players, and a policy is one agent. Test them.")
         self._task, self._world, self._champion = lab.environment, World(lab), champion
         self._outside = Outside.replacing(lab, self._world)
-        self._lab = copy.copy(lab)
-        self._lab.environment, self._lab.parts = self._outside, [self._outside, *lab.parts[1:]]
-        vars(self._lab).pop("engine", None)
+        self._lab = lab.in_place_of_its_world(self._outside)
         learns = any(type(part).learn is not LoopPart.learn for part in lab.parts[1:])
         self._needs_reward = learns or bool(lab.affects)
         self._batch: Batch | None = None
@@ -80,7 +79,7 @@ class Policy:
             raise UserError("This trial has ended. Call policy.reset() before the next.")
         outcome = {"terminated": terminated, "truncated": truncated} if self._has_begun else {}
         between, presented = self._rows(observation, reward, outcome, info or {})
-        self._outside.give(between)
+        self._outside.give(between, presented)
         if self._batch and self._has_begun:
             self._batch.respond()
         else:
@@ -112,11 +111,10 @@ class Policy:
 
     def _act(self, batch: Batch, presented: Array) -> Any:
         """The body's action is worked out ahead and then undone, to be taken again once its outcome is known."""
-        self._outside.give(presented)
+        self._outside.give(None, presented)
         batch.perceive()
         batch.act()
         before = {name: batch[name] for name in ("tick.trial_rows", "tick.lifetime_rows")}
-        self._outside.give(None)
         with suppress(ActionIsKnown):
             batch.respond()
         actions = batch["tick.actions"][0]

@@ -2,25 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from agentlab.config.schema import Config
 from agentlab.discovery.registry import registry
-from agentlab.engine.wiring import SCALING
-from agentlab.experiment.genes import config_key
+from agentlab.engine.declarations import SCALING
+from agentlab.experiment.fields import all_fields, config_key
+from agentlab.experiment.inheritance import LOST, OTHER, with_other_lives
 from agentlab.experiment.lab import Lab
-from agentlab.model.champions import Champions, Identities, identities_of
+from agentlab.model.champions import Champions, Identities, distinct_rows, identities_of
+from agentlab.model.channels import Trait
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 from agentlab.support.files import read_arrays, write_arrays
 
 CHAMPION, POPULATION = "champion.npz", "population.npz"
-_TRAIT, _EVOLVED = "trait.", "evolved."
+_EVOLVED = "evolved."
+Read = Callable[[Path], Arrays]
 
 
 def _layout(lab: Lab) -> dict[str, Any]:
@@ -37,18 +40,16 @@ def _switches(config: Config) -> dict[str, Any]:
 
 def write_weights(path: Path, weights: Array, lab: Lab) -> None:
     """Save rows of weights, with all that it takes to use them as the same agents again."""
-    layout = json.dumps(_layout(lab) | {"switches": _switches(lab.config)})
-    arrays = {"weights": np.asarray(weights, np.float32), "layout": np.array(layout)}
-    arrays |= {_EVOLVED + gene.key: np.array([lab.evolved(row)[gene.key] for row in weights]) for gene in lab.genes}
-    if who := identities_of(weights):
-        arrays |= {"agents": who.numbers, "ages": who.ages, "birth_seed": np.array(who.seed)}
-        arrays |= {_TRAIT + name: values for name, values in who.learnt.items()}
-    write_arrays(path, arrays)
+    built = {"construction_seed": lab.construction_seed} if lab.draws_when_built else {}
+    rows, layout = distinct_rows(weights), json.dumps(_layout(lab) | {"switches": _switches(lab.config)} | built)
+    arrays = {"weights": np.asarray(rows, np.float32), "layout": np.array(layout)}
+    arrays |= {_EVOLVED + gene.key: gene.value(lab.wiring.split(rows)[gene.key][:, 0]) for gene in lab.genes}
+    write_arrays(path, arrays | (who.as_arrays() if (who := identities_of(weights)) else {}))
 
 
-def read_champions(path: Path) -> Array:
-    """The rows of a weights file. Those of a cohort carry their agents' numbers and learnt traits."""
-    return _champions(path, read_arrays(path))
+def read_champions(path: Path, read: Read = read_arrays) -> Array:
+    """The rows of a weights file. Those of a cohort carry their agents' numbers, learnt traits and own settings."""
+    return _champions(path, read(path))
 
 
 def _champions(path: Path, arrays: Arrays) -> Array:
@@ -57,21 +58,30 @@ def _champions(path: Path, arrays: Arrays) -> Array:
         raise UserError(f"{path} must hold `weights`, as rows of finite numbers.")
     if "agents" not in arrays:
         return weights.astype(np.float32)
-    learnt = {name.removeprefix(_TRAIT): values for name, values in arrays.items() if name.startswith(_TRAIT)}
-    numbers = [arrays.get(name, np.zeros(0)) for name in ("agents", "ages", "birth_seed")]
-    whole = [each.shape for each in numbers] == [weights.shape[:1]] * 2 + [()]
-    if not (whole and all(each.dtype.kind == "i" and each.min() >= 0 for each in numbers)) or any(
-        each.ndim != 2 or len(each) != len(weights) or each.dtype.kind != "f" for each in learnt.values()
-    ):
+    numbers, count = [arrays.get(name, np.zeros(0)) for name in ("agents", "ages", "birth_seed")], arrays["agents"].size
+    whole = [each.shape for each in numbers] == [(count,), (count,), ()] and count and len(weights) in (1, count)
+    who = (
+        Identities.from_arrays(arrays)
+        if whole and all(each.dtype.kind == "i" and each.min() >= 0 for each in numbers)
+        else None
+    )
+    own = (
+        [(each, axes) for axes, group in ((2, who.learnt), (1, who.settings)) for each in group.values()] if who else []
+    )
+    if not who or any(each.ndim != axes or len(each) != count or each.dtype.kind != "f" for each, axes in own):
         raise UserError(f"{path} is damaged: its agents do not match its weights. Restore it from a copy.")
-    return Champions.of(weights, Identities(int(numbers[2]), numbers[0], numbers[1], learnt))
+    return Champions.of(weights, who)
 
 
 def identify(champions: Array) -> str:
     """A short hash that is equal for two sets of champions only if they are the same agents."""
     who = identities_of(champions)
-    learnt = [values.tobytes() for _, values in sorted(who.learnt.items())] if who else []
-    return hashlib.sha256(b"".join([champions.tobytes(), *learnt])).hexdigest()[:12]
+    learnt = (
+        [values.tobytes() for name, values in sorted((who.learnt | who.settings).items()) if not name.startswith(OTHER)]
+        if who
+        else []
+    )
+    return hashlib.sha256(b"".join([distinct_rows(champions).tobytes(), *learnt])).hexdigest()[:12]
 
 
 def _file(init: Path) -> Path:
@@ -85,25 +95,23 @@ def _file(init: Path) -> Path:
 def _saved_layout(path: Path, arrays: Arrays) -> dict[str, Any]:
     try:
         layout = json.loads(str(arrays.get("layout", "{}")))
-        if layout and "switches" not in layout and (config := path.parent / ".hydra/config.yaml").exists():
-            layout["switches"] = _switches(yaml.safe_load(config.read_text("utf-8-sig")))  # a folder of format 1
         return {name: kind(layout[name]) for name, kind in _LAYOUT_TYPES.items() if name in layout}
-    except (ValueError, TypeError, LookupError, AttributeError, yaml.YAMLError):
+    except (ValueError, TypeError, LookupError, AttributeError):
         raise UserError(f"{path} is damaged: its layout cannot be read. Restore it from a copy.") from None
 
 
 _LAYOUT_TYPES: dict[str, Any] = dict.fromkeys(("inputs", "outputs", "blocks"), lambda names: list(map(str, names)))
-_LAYOUT_TYPES["switches"] = dict
+_LAYOUT_TYPES |= {"switches": dict, "construction_seed": int}
 
 
-def adopt(lab: Lab, typed: Collection[str]) -> Lab:
-    """The experiment with what the agents from `init` bring along: their evolved settings and their scaling.
+def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
+    """The experiment with what the agents from `init` bring along: their own and evolved settings, and their scaling.
 
     `typed` are the keys that the user gave. They stay as they are.
     """
     if lab.settings.init is None or (path := _file(lab.settings.init)).suffix.lower() != ".npz":
         return lab
-    arrays = read_arrays(path)
+    arrays = read(path)
     layout, config = _saved_layout(path, arrays), json.loads(json.dumps(lab.config))
     for key, then in layout.get("switches", {}).items() if lab.wiring.weights.keys() - lab.settings.evolve else ():
         now = _switches(config).get(key, then)
@@ -120,11 +128,30 @@ def adopt(lab: Lab, typed: Collection[str]) -> Lab:
     scaled = any(block.startswith(SCALING[0] + "[") for block in layout.get("blocks", ()))
     if scaled and not lab.scales_inputs and lab.settings.scale_inputs is None:
         config["scale_inputs"] = True
+    if layout.get("construction_seed", lab.seed) != lab.seed and lab.settings.construction_seed is None:
+        config["construction_seed"] = layout["construction_seed"]
+    if (agents := identities_of(_champions(path, arrays))) and _keeps_agents(lab):
+        _adopt_agents(lab, agents, typed, config)
     return lab if config == lab.config else Lab(config, lab.threads, lab.kept)
 
 
-def initial_weights(lab: Lab) -> Array | None:
-    """The rows of weights that `init` gives, best first, or a cohort's first `agents` agents."""
+def _adopt_agents(lab: Lab, agents: Identities, typed: Collection[str], config: Config) -> None:
+    """Agents that live on are as many as they were, and keep their own values of settings."""
+    if not lab.learner.searches and "agents" not in typed and lab.agents == 1:
+        config["agents"] = len(agents.ages)
+    known, varied = all_fields(lab.roster), {*lab.varied, *lab.settings.evolve}
+    for key in agents.settings:
+        is_set = key in typed or (key.startswith("player") and key.partition(".")[2] in typed)
+        if key in known and key not in varied and not is_set:
+            config["vary_from_init"].append(key)
+
+
+def _keeps_agents(lab: Lab) -> bool:
+    return lab.learner.trains_each_agent or not lab.learner.searches
+
+
+def initial_weights(lab: Lab, read: Read = read_arrays) -> Array | None:
+    """The rows of weights that `init` gives, best first, or the first `agents` of the agents that it holds."""
     if lab.settings.init is None:
         return None
     if (path := _file(lab.settings.init)).suffix.lower() != ".npz":
@@ -132,29 +159,29 @@ def initial_weights(lab: Lab) -> Array | None:
         if weights is None:
             raise UserError(f"No plugin reads init={path}. Give a run folder, or its champion.npz.")
         return weights
-    arrays = read_arrays(path)
-    rows = _champions(path, arrays)
-    who = identities_of(rows) or _cohort_of_format_1(path, rows, lab)
-    rows = _fitted(path, arrays, np.asarray(rows), lab)
-    trains_a_cohort = lab.learner.trains_each_agent or not lab.learner.searches
-    if who is None or not trains_a_cohort:
-        return rows[:1] if trains_a_cohort else rows
-    if lab.agents <= len(rows):
-        return Champions.of(rows, who)[: lab.agents]
-    if len(rows) > 1 or not lab.iterations:
+    arrays = read(path)
+    who = identities_of(champions := _champions(path, arrays))
+    rows = _fitted(path, arrays, distinct_rows(champions), lab)
+    if not _keeps_agents(lab):
+        return rows
+    if f"trait.{LOST}" in arrays and (who or any(any(agent.wiring.of(Trait)) for agent in lab.roster.agents)):
         raise UserError(
-            f"{path} holds {len(rows)} agents, and copies of them would not be {lab.agents} different ones. "
-            f"Give agents={len(rows)}{' or fewer' * (len(rows) > 1)}."
+            f"{path} does not hold what its agents learnt, so they cannot live on. If it is from an earlier version, "
+            f"repeat it with `agentlab test`. Otherwise give {path.with_name(CHAMPION)}, to begin where they began."
         )
-    return rows
-
-
-def _cohort_of_format_1(path: Path, rows: Array, lab: Lab) -> Identities | None:
-    """Its files do not name their agents, but only a cohort has several champions."""
-    champion = path.with_name(CHAMPION)
-    if len(rows) > 1 and champion.exists() and np.array_equal(read_champions(champion), rows):
-        return Identities(lab.seed, np.arange(len(rows)), np.zeros(len(rows), np.int64))
-    return None
+    if who is None:
+        return rows[:1]
+    if lab.agents <= (count := len(who.ages)):
+        rehearses = any(agent.control.rehearses for agent in lab.roster.agents)
+        return Champions.of(rows, with_other_lives(who) if rehearses else who)[: lab.agents]
+    if count > 1 or not lab.iterations:
+        raise UserError(
+            f"{path} holds {count} agents, and copies of them would not be {lab.agents} different ones. "
+            f"Give agents={count}{' or fewer' * (count > 1)}."
+        )
+    if lab.learner.searches:
+        return rows
+    return Champions.of(rows, replace(who[np.zeros(lab.agents, int)], numbers=np.arange(lab.agents)))
 
 
 def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
@@ -184,6 +211,6 @@ def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
         kept, values = rows[:, shared + genes.index(gene.key)], arrays[_EVOLVED + gene.key]
         # The weight itself, unless the setting's bounds have changed.
         blocks[gene.key][:, 0] = (
-            kept if gene.value(kept[0]) == values[0] else list(map(gene.weight, values.clip(gene.low, gene.high)))
+            kept if gene.value(kept[0]) == values[0] else gene.weight(values.clip(gene.low, gene.high))
         )
     return fitted

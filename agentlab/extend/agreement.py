@@ -16,11 +16,10 @@ _NUDGES = 16
 
 def hold_to_python(lab: Lab, weights: Array) -> None:
     """Compares birth, the first steps, and the step that ends each trial. Raises `UserError` at a difference."""
-    plain_lab, rounding_lab = lab.changed(engine="python"), lab.changed(engine="python")
-    rounding_lab.engine.dtype = np.float32
-    compiled, plain, rounding = (each.batch(weights, _TRIALS) for each in (lab, plain_lab, rounding_lab))
-    names = _row_names(lab)
-    tolerance = 1e-3 if compiled["reward"].dtype == np.float32 else 1e-8
+    compiled, plain = (each.batch(weights, _TRIALS) for each in (lab, lab.changed(engine="python")))
+    assembly, plan = lab.engine.assembly, lab.engine.plan
+    rows = np.concatenate([assembly.locate(name) for name in _STATE])
+    tolerance = 1e-3 if plan and plan.in_lanes and plan.uses_float32 else 1e-8
 
     def compare(stage: str, before: Array | None, ours: Array, chosen: Array) -> None:
         def in_python(state: Array, batch: Batch = plain) -> Array:
@@ -31,13 +30,11 @@ def hold_to_python(lab: Lab, weights: Array) -> None:
         theirs = _state(plain) if before is None else in_python(before)
         differs = ~np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True) & chosen[:, None]
         if differs.any() and before is not None and tolerance > 1e-6:
-            # Python with channels of float32 may side with the lanes.
-            differs &= ~np.isclose(ours, in_python(before, rounding), tolerance, tolerance, equal_nan=True)
             differs &= ~_close_calls(in_python, before, theirs, lab.rng("nudges"), tolerance)
         for trial, row in np.argwhere(differs)[:1]:
             raise UserError(
-                f"after {stage}, '{names[row]}' is {ours[trial, row]:.7g} compiled and {theirs[trial, row]:.7g} in "
-                "Python. If the part needs double precision, use engine=scalar"
+                f"after {stage}, '{assembly.name_of(rows[row])}' is {ours[trial, row]:.7g} compiled and "
+                f"{theirs[trial, row]:.7g} in Python"
             )
 
     compare("reset", None, _state(compiled), np.ones(len(weights) * _TRIALS, bool))
@@ -73,13 +70,3 @@ def _set_state(batch: Batch, state: Array, chosen: Array) -> None:
     for name, values in zip(_STATE, np.hsplit(state, [batch[_STATE[0]].shape[1]]), strict=True):
         batch[name] = values
     batch["running"] = chosen
-
-
-def _row_names(lab: Lab) -> dict[int, str]:
-    assembly = lab.engine.assembly
-    first = assembly.slots["trial_rows"].offset
-    slots = [
-        (name, slot) for name, slot in (*assembly.slots.items(), *assembly.channels.items()) if slot.space == "frame"
-    ]
-    widest_first = sorted(slots, key=lambda entry: -entry[1].size)
-    return {row - first: name for name, slot in widest_first for row in range(slot.offset, slot.span.stop)}

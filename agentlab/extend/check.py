@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agentlab.config.compose import Composer
 from agentlab.discovery.registry import register, registry
-from agentlab.experiment.lab import Lab, describe_way
+from agentlab.experiment.engines import describe_way
+from agentlab.experiment.lab import Lab
 from agentlab.extend import rules
 from agentlab.extend.bench import Bench
 from agentlab.model.learning import Learner

@@ -117,7 +117,7 @@ def fused_equals_stepped(lab: Lab) -> None:
 
 
 def compiled_equals_uncompiled(lab: Lab) -> None:
-    if "python" in lab.engine.ways:
+    if lab.engine.uses_python:
         raise DoesNotApply
     hold_to_python(lab, _weights(lab)[:1])
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.engine.wiring import TICK_NAMES
+from agentlab.engine.declarations import TICK_NAMES
 from agentlab.support.errors import UserError
 from agentlab.support.templating import render
 

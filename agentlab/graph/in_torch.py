@@ -16,7 +16,6 @@ _NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne", 
 _NAMES |= {"logistic": "sigmoid", "modulo": "remainder", "product": "matmul", "detach": "clone"}
 _OTHERS: dict[str, Callable[..., torch.Tensor]] = {
     "select": lambda holds, a, b: torch.where(holds != 0, a, b),
-    "bounded_exp": lambda x: x.clamp(-87, 87).exp(),
     "cbrt": lambda x: x.abs().pow(1 / 3).copysign(x),
     "gamma": lambda x: x.lgamma().exp() * torch.where((x < 0) & (x.floor() % 2 == 1), -1, 1),
     "transpose": lambda x: x.mT,

@@ -115,7 +115,6 @@ PARTIALS: dict[str, tuple[Partial, ...]] = {
     "sqrt": (lambda out, x: 0.5 / out,),
     "cbrt": (lambda out, x: 1 / (3 * out * out),),
     "exp": (lambda out, x: out,),
-    "bounded_exp": (lambda out, x: (x.apply("abs") < 87).select(out, 0),),
     "exp2": (lambda out, x: out * math.log(2),),
     "expm1": (lambda out, x: x.apply("exp"),),
     "log": (lambda out, x: 1 / x,),

@@ -6,21 +6,45 @@ from typing import Any, Self
 
 import numpy as np
 
-from agentlab.support.arrays import Array, Arrays
+from agentlab.support.arrays import Array, Arrays, named_under
+
+_TRAIT, _SETTING = "trait.", "setting."
 
 
 @dataclass(frozen=True)
 class Identities:
-    """What a cohort's agents are besides their weights. Each array has a row for each agent."""
+    """What some agents are besides their weights. Each array has a row for each agent."""
 
     seed: int  # with an agent's number, it keys the draws of its birth
     numbers: Array
     ages: Array
     learnt: Arrays = field(default_factory=dict)  # each trait that has changed since birth, as `KIND=OPTION.NAME`
+    settings: Arrays = field(default_factory=dict)  # its own value of each varied or fitted setting, by key
 
     def __getitem__(self, rows: Any) -> "Identities":
-        learnt = {name: values[rows] for name, values in self.learnt.items()}
-        return Identities(self.seed, self.numbers[rows], self.ages[rows], learnt)
+        learnt, settings = (
+            {name: values[rows] for name, values in own.items()} for own in (self.learnt, self.settings)
+        )
+        return Identities(self.seed, self.numbers[rows], self.ages[rows], learnt, settings)
+
+    def older(self, trials: int, learnt: Arrays, settings: Arrays) -> "Identities":
+        """After so many more trials. They keep the traits of parts that they lacked meanwhile, such as a world's."""
+        kept = {name: values for name, values in self.learnt.items() if not name.startswith("other.")}
+        return Identities(self.seed, self.numbers, self.ages + trials, kept | learnt, settings)
+
+    def as_arrays(self) -> Arrays:
+        """Plain arrays, for a file or a checkpoint."""
+        arrays = {"agents": self.numbers, "ages": self.ages, "birth_seed": np.array(self.seed)}
+        arrays |= {_TRAIT + name: values for name, values in self.learnt.items()}
+        return arrays | {_SETTING + key: values for key, values in self.settings.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Identities | None":
+        """The opposite of `as_arrays`, which ignores other arrays. None if these name no agents."""
+        if "agents" not in arrays:
+            return None
+        learnt, settings = (named_under(prefix, arrays) for prefix in (_TRAIT, _SETTING))
+        return cls(int(arrays["birth_seed"]), arrays["agents"], arrays["ages"], learnt, settings)
 
 
 class Champions(np.ndarray[Any, np.dtype[np.float32]]):
@@ -33,8 +57,11 @@ class Champions(np.ndarray[Any, np.dtype[np.float32]]):
 
     @classmethod
     def of(cls, weights: Array, identities: Identities | None) -> Self:
-        """Rows of weights as the agents that `identities` describes."""
-        champions = np.array(weights, np.float32).view(cls)
+        """Rows of weights as the agents that `identities` describes. They may all share a single row."""
+        rows = np.array(distinct_rows(weights), np.float32)
+        if identities and len(rows) < len(identities.ages):
+            rows = np.broadcast_to(rows, (len(identities.ages), rows.shape[1]))
+        champions = rows.view(cls)
         champions.identities = identities
         return champions
 
@@ -48,7 +75,13 @@ class Champions(np.ndarray[Any, np.dtype[np.float32]]):
             for name, size in sizes.items()
         }
         numbers, ages = (np.concatenate([getattr(own, name) for own in each]) for name in ("numbers", "ages"))
-        return cls.of(np.concatenate(groups), Identities(each[0].seed, numbers, ages, learnt))
+        settings = {key: np.concatenate([own.settings[key] for own in each]) for key in each[0].settings}
+        return cls.of(np.concatenate(groups), Identities(each[0].seed, numbers, ages, learnt, settings))
+
+    @property
+    def rows(self) -> Array:
+        """The weights as a plain array, with a single row if all the agents share it."""
+        return distinct_rows(self)
 
     def __array_finalize__(self, source: Any) -> None:
         self.identities = identities_of(source) if self.shape == np.shape(source) else None
@@ -68,7 +101,13 @@ class Champions(np.ndarray[Any, np.dtype[np.float32]]):
         return champions
 
     def __reduce__(self) -> Any:
-        return Champions.of, (np.asarray(self), self.identities)
+        return Champions.of, (distinct_rows(self), self.identities)
+
+
+def distinct_rows(weights: Array) -> Array:
+    """The one row that all these agents share, if that is how they are held, and else every row."""
+    rows = np.asarray(weights)
+    return rows[:1] if identities_of(weights) and not (rows.strides[0] and rows.size) else rows
 
 
 def identities_of(weights: Any) -> Identities | None:

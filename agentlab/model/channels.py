@@ -1,9 +1,10 @@
 """What a part can declare: named, bounded values that parts exchange through the tick."""
 
+import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,18 @@ class Channel:
         name: The part reads and writes it as `tick.NAME`.
         low: The least value that it takes. `agentlab check` holds the part to it.
         high: The greatest value that it takes.
-        size: None for one number, a whole number for an array of that length, or (rows, columns) for a table.
+        size: None for one number, a whole number for an array of that length, or a shape of up to four axes, such
+            as (rows, columns), for a table.
+        names: A name for each element, so that tables and figures say `strength.tone` in place of `strength.0`.
+        hidden: True for bookkeeping, which figures, replays and the usual tables leave out.
     """
 
     name: str
     low: float = -math.inf
     high: float = math.inf
     size: int | tuple[int, ...] | None = None
+    names: Sequence[str] = field(default=(), kw_only=True, hash=False)
+    hidden: bool = field(default=False, kw_only=True)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,11 +41,30 @@ class Channel:
     @property
     def labels(self) -> list[str]:
         """A name for each number, such as `hidden.7`. A table counts row by row."""
-        return [self.name] if self.size is None else [f"{self.name}.{index}" for index in range(self.rows)]
+        elements = self.names if len(self.names) else range(self.rows)
+        return [self.name] if self.size is None else [f"{self.name}.{element}" for element in elements]
+
+    def renamed(self, name: str) -> Self:
+        """The same channel under another name."""
+        other = copy.copy(self)
+        vars(other)["name"] = name
+        return other
+
+    def place_of(self, element: str) -> int | None:
+        """The place of the element that has this name or number, or None if there is none."""
+        if element in self.names:
+            return list(self.names).index(element)
+        return int(element) if self.shape and element.isdecimal() and int(element) < self.rows else None
 
 
+@dataclass(frozen=True)
 class Signal(Channel):
-    """World state that the environment shows to other parts and to the analysis, but not to the controller."""
+    """World state that the environment shows to other parts and to the analysis, but not to the controller.
+
+    In a world of several players all read the same values, unless `per_player=True` gives each its own.
+    """
+
+    per_player: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -58,10 +83,11 @@ class Measure(Channel):
     """A result, which any part but a control may declare. Its value at the end of each test trial is reported.
 
     NaN means that it does not apply to that trial. A life's result is the mean over its trials, or with `total=True`
-    their sum.
+    their sum. An environment of several players has one value for the group, or with `per_player=True` one for each.
     """
 
     total: bool = False
+    per_player: bool = field(default=False, kw_only=True)
 
 
 class Action(Channel):
@@ -79,20 +105,21 @@ class Choice(Action):
     options: int = 2
 
     def __init__(self, name: str, options: int) -> None:
-        vars(self).update(name=name, low=0, high=options - 1, size=None, options=options)
+        vars(self).update(name=name, low=0, high=options - 1, size=None, names=(), options=options)
 
 
 @dataclass(frozen=True)
 class Sense(Channel):
     """An input of the controller, which the body writes.
 
-    An `on_off` sense is written whole by `ops.light_up`, which makes `dense` faster on it. `levels` is as in
-    `Observation`, and `one_hot` as in `Composite`.
+    `levels` is as in `Observation`, and `one_hot` as in `Composite`. A sense that is just an observation times some
+    `gains` names it in `observation`, and a lesion of the sense then holds that observation too.
     """
 
-    on_off: bool = False
     levels: int = field(default=0, kw_only=True)
     one_hot: tuple[int, ...] = field(default=(), kw_only=True)
+    observation: str | None = field(default=None, kw_only=True)
+    gains: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -113,6 +140,13 @@ class Feeling(Channel):
     """What an affect appraises. It can reach the controller and the reward."""
 
 
+class Rating(Channel):
+    """What the agent says when it is asked, such as how happy it is. `tick.report` fills it.
+
+    It is NaN in a step without a report. In a fit, it holds the person's own answer.
+    """
+
+
 class Unit(Channel):
     """Activity inside the controller, such as a hidden layer. Other parts can read it."""
 
@@ -122,7 +156,10 @@ class State(Channel):
 
 
 class Trait(State):
-    """A part's own memory over a life. It is 0 at birth, and keeps its value from one trial to the next."""
+    """A part's own memory over a life. It is 0 at birth, and keeps its value from one trial to the next.
+
+    Other parts can read it, if no other channel has its name.
+    """
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Part(Settings):
     """The part's name in configs, as in `affect=NAME`."""
     example: ClassVar[Sequence[str]] = ()
     """Overrides of a small experiment in which `agentlab check` can try the part, if it needs one."""
+    citations: ClassVar[Sequence[str]] = ()
+    """The works that a paper which uses this part should cite. The report's methods list them."""
     earlier_defaults: ClassVar[dict[str, Any]] = {}
     """For a key that was added after a run folder was written: the value that gives that run's behaviour."""
 
@@ -58,17 +60,16 @@ class LoopPart(Part):
     compiles: ClassVar[bool] = True
     """False has Python run the part without a notice, for one that is known to call other libraries."""
 
+    precision: ClassVar[Literal["float64", "float32"]] = "float64"
+    """With "float32" the part is up to twice as fast, keeps seven digits, and counts exactly up to 16,777,216."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # The source is read now, because the file may be edited while a sweep is still starting jobs.
         linecache.getlines(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
 
     def needs(self) -> Sequence[str]:
-        """The names of earlier parts' channels that this one reads. Without them the experiment is refused."""
-        return ()
-
-    def consults(self) -> Sequence[str]:
-        """The names of other parts' traits that this one reads, such as a controller's table of values."""
+        """The names of other parts' channels and traits that it reads. Without them the experiment is refused."""
         return ()
 
     def channels(self, wiring: Wiring) -> Sequence[Declaration]:
@@ -92,7 +93,14 @@ class LoopPart(Part):
         """Change traits in the light of a step. It is called at the end of each, when the reward is known.
 
         `tick.terminated` and `tick.truncated` say whether this step ends the trial. The senses are still those on which
-        the agent acted.
+        the agent acted, while the feelings are those after the outcome.
+        """
+
+    def land(self, tick: Tick) -> None:
+        """Learn from where the agent landed. It is called only after the last step of a trial that was cut short.
+
+        The agent has then taken one more look, so its senses and feelings are those of the step that never comes. All
+        that this look changes is undone afterwards, but for the traits of the parts that define this method.
         """
 
 
@@ -101,19 +109,29 @@ class Environment(LoopPart):
 
     It declares `Observation`, `Action`, `Choice`, `Signal` and `Measure` channels. It reports outcomes in
     `tick.correct`, `tick.wrong`, `tick.confidence` and `tick.reward`, and ends a trial with `tick.terminated`.
+
+    An environment with a setting `players` holds that many agents. Its observations, actions and outcomes then have a
+    first axis of players.
     """
 
     kind = "environment"
+    time_limit: ClassVar[bool] = False
+    """True if `max_steps` only cuts short a trial that could have gone on. Learners then count on what would follow."""
 
     @property
     @abstractmethod
     def max_steps(self) -> int:
-        """After this many steps the engine truncates a trial."""
+        """After this many steps a trial has ended."""
 
     @property
     def trials_in_a_life(self) -> int | None:
         """How many trials a life has, if the environment decides that, as a protocol of phases does."""
-        return None
+        return sum(trials for _, trials in self.phases_of_life) or None
+
+    @property
+    def phases_of_life(self) -> Sequence[tuple[str, int]]:
+        """The name and the count of trials of each phase that a life goes through. Reports keep phases apart."""
+        return ()
 
     def present(self, tick: Tick) -> None:
         """Show the agent something, or report an outcome. It is called in each step, before the body senses."""
@@ -166,6 +184,8 @@ class Affect(LoopPart):
     reward_on: Literal["change", "level"] = Field(
         "change", description="reward a feeling's change across the world's response, or its level after it"
     )
+    expressed: bool | list[str] = Field(False, description="feelings that other players sense: all, none or a list")
+    expression_gain: float = Field(1.0, ge=0, le=1, description="the share of a feeling's strength that is shown")
 
     def appraise(self, tick: Tick) -> None:
         """Update the feelings from the latest outcome.
@@ -215,17 +235,25 @@ class Control(LoopPart):
 
     kind = "control"
     rehearses: ClassVar[bool] = False
-    """True to have an unscored trial of the same agent run before each trial. Only the control remembers it."""
+    """True to have another life lived alongside, in a world of its own, one unscored trial ahead of the agent's.
+
+    `tick.rehearsal` is 1 in its trials. Only the control's own traits pass between the two lives.
+    """
     intact: ClassVar[bool] = False
     """True for the one control that cuts nothing. Reports compare the others with it."""
+
+    feelings: list[str] | None = Field(None, description="the feelings or affects to replace; null for all")
 
     def witness(self, tick: Tick) -> None:
         """See each outcome. It is called after the affects' `appraise`."""
 
     def relay(self, tick: Tick) -> None:
-        """Write `tick.felt`, the controller's view of the feelings. `tick.routes` are their places in `feelings`."""
-        for index in range(len(tick.felt)):
-            tick.felt[index] = tick.feelings[tick.routes[index]]
+        """Write `tick.felt`, which the agent gets in place of the feelings at the places `tick.routes`.
+
+        Feelings are read before the agent acts, and again after the outcome. The control has a separate copy of its
+        states and traits for each such moment, so each copy relays once in a step.
+        """
+        tick.felt = tick.feelings[tick.routes]
 
     def drive(self, tick: Tick) -> None:
         """Write `tick.motors` from the controller's `tick.outputs`."""

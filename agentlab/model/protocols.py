@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from agentlab.model.champions import Identities
 from agentlab.model.wiring import Wiring
 from agentlab.support.arrays import Array, Arrays
 
@@ -22,6 +23,17 @@ class Outcomes(NamedTuple):
     """The return with the feelings' share, which is what learners maximise."""
     by_age: Arrays
     """For lives of several trials: each of the above as (row of weights, age), the mean over that row's lives."""
+    tampered: bool = False
+    """Whether a lesion or a control changed any value that an agent saw."""
+    agents: Identities | None = None
+    """From `Lab.live`: the agents as they are after these lives."""
+
+    def of_rows(self, rows: Array) -> "Outcomes":
+        """The outcomes of some of the rows of weights."""
+        measures, by_age = (
+            {name: values[rows] for name, values in own.items()} for own in (self.measures, self.by_age)
+        )
+        return Outcomes(self.fitness[rows], self.length[rows], measures, self.shaped[rows], by_age, self.tampered)
 
 
 class Trials(Protocol):

@@ -1,5 +1,6 @@
 """The channels and weights of an experiment, as the parts have declared them."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -15,14 +16,21 @@ class Wiring:
     A part gets it in `channels`, to size its own channels by the others'. `wiring["tone"]` is one channel.
     """
 
-    def __init__(self, max_steps: int) -> None:
+    def __init__(self, max_steps: int, seed: int = 0) -> None:
         self.max_steps = max_steps
+        self.seed = seed  # what decides the draws that parts make while they are built
         self.weights: dict[str, Weights] = {}
         self.channels: dict[str, Channel] = {}  # the public ones
         # Each State and Trait, once every part has declared. It is called OPTION.NAME if its own name is taken.
         self.private: dict[str, Channel] = {}
         self.owners: dict[str, str] = {}
         self.felt: list[str] = []  # labels of the feelings that reach the controller
+
+    def copy(self) -> "Wiring":
+        """One that can be added to without changing this."""
+        other = Wiring(self.max_steps)
+        vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return other
 
     def add(self, declared: Channel | Weights, owner: str) -> None:
         """Enter a public channel or a block of weights, unless its name is taken."""

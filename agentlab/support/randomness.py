@@ -11,6 +11,9 @@ import numpy as np
 from numpy.random import bit_generator
 
 _lock = threading.RLock()
+_numpy: Any = np.random
+_spare: list[np.random.BitGenerator] = []
+_drew: list[list[bool]] = []
 _entropy: Any = bit_generator  # its `randbits` is where NumPy gets the seed of an unseeded generator
 
 
@@ -22,13 +25,35 @@ def seeded(*key: int | str) -> Iterator[None]:
     """
     seed = int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=16).digest())
     with _lock:
-        bits, state, randbits = np.random.get_bit_generator(), random.getstate(), _entropy.randbits  # type: ignore[attr-defined]
-        np.random.set_bit_generator(np.random.PCG64(seed))  # type: ignore[attr-defined]
+        bits, state, randbits = _numpy.get_bit_generator(), random.getstate(), _entropy.randbits
+        # The usual kind, under which a part's own `np.random.seed` gives the usual numbers. A new one is slow to make.
+        _numpy.set_bit_generator(own := _spare.pop() if _spare else np.random.MT19937(0))
+        np.random.seed(seed % 2**32)
         random.seed(seed)
+        fresh = _drew and _position(own)
         _entropy.randbits = random.getrandbits
         try:
             yield
         finally:
-            np.random.set_bit_generator(bits)  # type: ignore[attr-defined]
+            for noted in _drew if fresh and fresh != _position(own) else ():
+                noted.append(True)
+            _numpy.set_bit_generator(bits)
             random.setstate(state)
             _entropy.randbits = randbits
+            _spare.append(own)
+
+
+def _position(bits: Any) -> object:
+    state = bits.state["state"]
+    return state["pos"], int(state["key"][0]), random.getstate()
+
+
+@contextmanager
+def noting_draws(noted: list[bool]) -> Iterator[None]:
+    """Adds to `noted` for each `seeded` block within this one in which anything is drawn."""
+    with _lock:
+        _drew.append(noted)
+        try:
+            yield
+        finally:
+            _drew.pop()

@@ -49,8 +49,8 @@ class Chamber(Environment):
         return 1
 
     @property
-    def trials_in_a_life(self) -> int:
-        return sum(phase.trials for phase in self.phases)
+    def phases_of_life(self) -> list[tuple[str, int]]:
+        return [(phase.name, phase.trials) for phase in self.phases]
 
     @cached_property
     def stimuli(self) -> tuple[str, ...]:
@@ -87,10 +87,10 @@ class Chamber(Environment):
             setattr(tick, name, tick.freeze if index == tick.result_of[phase] else math.nan)
 
     def _phase(self, tick: Tick) -> int:
-        return int(tick.phase_at[tick.age % len(tick.phase_at)])
+        return int(tick.phase_at[tick.lived % len(tick.phase_at)])
 
     def draw(self, tick: Tick, canvas: Canvas) -> None:
-        phase = self.phases[int(np.searchsorted(np.cumsum([each.trials for each in self.phases]), tick.age, "right"))]
+        phase = self.phases[int(np.searchsorted(np.cumsum([each.trials for each in self.phases]), tick.lived, "right"))]
         canvas.view(0, 4, 0, 3)
         canvas.text(2, 2.7, f"{phase.name}: {', '.join(phase.shown)}")
         canvas.line(0.5, 0.5, 3.5, 0.5, "#D55E00" if tick.shock else "grey", 6)

@@ -12,12 +12,14 @@ class RescorlaWagner(Affect):
     """
 
     option = "rescorla_wagner"
+    citations = ("Rescorla and Wagner (1972)",)
     example = ("+experiment=conditioning",)
 
     rate: float = Field(0.2, ge=0, le=1, description="alpha")
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        return [Feeling("fear"), Measure("prediction"), Trait("strength", size=len(wiring.labels(Sense)))]
+        cues = [label.removeprefix("sensed_").replace(".", "_") for label in wiring.labels(Sense)]
+        return [Feeling("fear"), Measure("prediction"), Trait("strength", size=len(cues), names=cues)]
 
     def attend(self, tick: Tick) -> None:
         tick.fear = tick.prediction = (tick.strength * tick.senses).sum()

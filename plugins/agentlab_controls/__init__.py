@@ -13,7 +13,7 @@ class Intact(Control):
 
 
 class ConstantFeeling(Control):
-    """The controller sees one fixed value in place of each feeling."""
+    """The agent gets one fixed value in place of each feeling."""
 
     option = "constant"
 
@@ -24,7 +24,7 @@ class ConstantFeeling(Control):
 
 
 class BareOutcome(Control):
-    """The controller sees the accuracy of the latest outcome in place of each feeling."""
+    """The agent gets the accuracy of the latest outcome in place of each feeling."""
 
     option = "outcome"
 
@@ -46,26 +46,20 @@ class BareOutcome(Control):
 
 
 class Yoked(Control):
-    """The controller sees, step for step, what the agent felt in an unrelated trial."""
+    """The agent gets what another life felt, in another world, at the same age and step."""
 
     option = "yoked"
     rehearses = True
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        tape = Trait("tape", size=(wiring.max_steps + 1, len(wiring.felt)))
-        return [tape, Trait("steps_taped"), State("steps_to_play")]
-
-    def reset(self, tick: Tick) -> None:
-        tick.steps_to_play = tick.steps_taped
+        return [Trait("tape", size=(wiring.max_steps + 1, len(wiring.felt))), Trait("steps_taped")]
 
     def relay(self, tick: Tick) -> None:
-        own = tick.feelings[tick.routes]
         if tick.rehearsal:
-            tick.felt = own
-        elif tick.step < tick.steps_to_play:  # past the tape's end, the last feelings stay
-            tick.felt = tick.tape[tick.step]
-        tick.tape[tick.step] = own
-        tick.steps_taped = tick.step + 1
+            tick.felt = tick.tape[tick.step] = tick.feelings[tick.routes]
+            tick.steps_taped = tick.step + 1
+        else:  # if the other's trial was shorter, its last feelings stay
+            tick.felt = tick.tape[min(tick.step, max(tick.steps_taped - 1, 0))]
 
 
 class Disconnected(Control):

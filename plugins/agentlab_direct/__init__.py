@@ -52,7 +52,7 @@ class Direct(Body):
         options = [action.options if isinstance(action, Choice) else 0 for action in each_action]
         self._options = tuple(options)
         return [
-            *(_sense(each, own * gain[:, None]) for each, own, gain in zip(seen, ranges, gains, strict=True)),
+            *(_sense(each, own * gain[:, None], gain) for each, own, gain in zip(seen, ranges, gains, strict=True)),
             *map(_motor, actions),
             Constant("gains", np.concatenate([[], *gains])),
             Constant("low", [action.low for action in each_action]),
@@ -86,10 +86,20 @@ def _ranges(seen: Observation) -> Array:
     return np.array(own or [(seen.low, seen.high)] * seen.rows, float).reshape(-1, 2)
 
 
-def _sense(seen: Observation, ranges: Array) -> Sense:
+def _sense(seen: Observation, ranges: Array, gains: Array) -> Sense:
     low, high = (ranges.min(), ranges.max()) if ranges.size else (seen.low, seen.high)
     one_hot = seen.one_hot if isinstance(seen, Composite) else ()
-    return Sense(f"sensed_{seen.name}", float(low), float(high), seen.size, levels=seen.levels, one_hot=one_hot)
+    return Sense(
+        f"sensed_{seen.name}",
+        float(low),
+        float(high),
+        seen.size,
+        names=seen.names,
+        levels=seen.levels,
+        one_hot=one_hot,
+        observation=seen.name,
+        gains=tuple(gains.tolist()),
+    )
 
 
 def _motor(action: Action) -> Motor:
@@ -97,4 +107,4 @@ def _motor(action: Action) -> Motor:
         return Motor(f"motor_{action.name}", size=action.options, choice=True)
     # At rest, the action is as near to 0 as it can be.
     rest = min(max(-action.low / (action.high - action.low or math.inf), 0.0), 1.0)
-    return Motor(f"motor_{action.name}", size=action.size, rest=rest)
+    return Motor(f"motor_{action.name}", size=action.size, names=action.names, rest=rest)

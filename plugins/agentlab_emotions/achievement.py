@@ -21,6 +21,8 @@ def surprise_surface(accuracy: Value, confidence: Value, c2: Value) -> Value:
 class Appraisal(Affect):
     """A noisy feeling about the latest outcome, which lasts until the next."""
 
+    citations = ("Assunção, Castelo-Branco and Menezes (2023)",)
+
     noise: float = Field(0.03, ge=0, description="SD of the noise on each appraisal")
 
     def noisy(self, value: float) -> float:

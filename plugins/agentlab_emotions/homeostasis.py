@@ -17,6 +17,7 @@ class Homeostasis(Affect):
     """
 
     option = "homeostasis"
+    citations = ("Keramati and Gutkin (2014)",)
     earlier_defaults = {"reward_on": "change"}
 
     reward_weight: float | dict[str, float] = Field({"drive": -1.0}, description="of the feelings in the reward")

@@ -15,6 +15,7 @@ class JoyAndDistress(Affect):
     """The positive and negative parts of a TD error, from a linear value of the senses (our own formula)."""
 
     option = "joy"
+    citations = ("Broekens, Jacobs and Jonker (2015)",)
 
     rate: float = Field(0.1, ge=0, le=1, description="share of an error that the value learns at once")
     discount: float = Field(0.9, ge=0, le=1)
@@ -31,8 +32,8 @@ class JoyAndDistress(Affect):
         return [
             Feeling("joy", 0),
             Feeling("distress", 0),
-            State("last_reward"),
-            State("last_senses", size=senses),
+            State("last_reward", hidden=True),
+            State("last_senses", size=senses, hidden=True),
             *value,
         ]
 
@@ -48,6 +49,9 @@ class JoyAndDistress(Affect):
     def learn(self, tick: Tick) -> None:
         if tick.terminated:
             self._feel(tick, tick.last_reward)
+
+    def land(self, tick: Tick) -> None:
+        """The value keeps what `attend` has learnt from the last look."""
 
     def _value(self, tick: Tick, senses: Array) -> float:
         return float(tick.value_bias + np.dot(tick.value_weights, senses))

@@ -11,6 +11,8 @@ from agentlab_evolution.base import Evolution, Search
 
 # Beyond this, decomposing the full matrix costs more than a generation's trials.
 _MOST_WEIGHTS_FOR_FULL = 300
+# Samples that are closer than this hardly differ in float32, and their ties would wreck the covariance.
+_SMALLEST_SD = 1e-5
 
 
 class Cma(Evolution):
@@ -48,6 +50,8 @@ class CmaSearch(Search[Cma]):
         optimiser = self._optimiser(self.arrays["_mean"])
         for name in _numbers(optimiser):
             setattr(optimiser, name, np.copy(self.arrays[name])[()])
+        if np.max(optimiser._sigma**2 * np.abs(optimiser._C)) < _SMALLEST_SD**2:
+            return self.evaluate(self.ranked(), generation)
         optimiser.reseed_rng(int(rng.integers(2**32)))
         with threadpool_limits(1):  # so that rounding does not depend on the core count
             samples = np.array([optimiser.ask() for _ in range(self.settings.population)])

@@ -30,6 +30,7 @@ class Grid(Environment):
     """A world of cells, drawn as text. The agent moves up, right, down or left, and is paid by the cell it ends in."""
 
     option = "grid"
+    time_limit = True
 
     map: str | list[str] = Field("S.x.\n..x.\n...G\n", description="a text file, or the rows themselves")
     legend: dict[str, Cell] = Field(LEGEND, description="each kind of cell: its mark, and what it does")
@@ -66,7 +67,7 @@ class Grid(Environment):
             Choice("move", 5 if self.stay else 4),
             *(Measure(name, low=0, total=True) for name in ("pain", "food", "steps")),
             State("cell", 0, rows * columns - 1),
-            Trait("drawn_cell"),
+            Trait("drawn_cell", hidden=True),
             Constant("candidates", drawn if len(drawn) else [0]),
             Constant("positions", np.argwhere(np.ones(layout.shape))),
             *(Constant(name, getattr(layout, name)) for name in ("starts", "free", "leads_to")),

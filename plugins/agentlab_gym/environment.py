@@ -23,6 +23,7 @@ class Gym(Environment):
     """
 
     option = "gym"
+    time_limit = True
     compiles = False
     example = ("+experiment=gym", "environment.id=CartPole-v1")
     earlier_defaults = {"most_options": 0}
@@ -56,7 +57,7 @@ class Gym(Environment):
         return self.task.code
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        if self.task.seed != (seed := getattr(wiring, "seed", 0)):
+        if self.task.seed != (seed := wiring.seed):
             vars(self)["task"] = type(self.task)(self.id, self.steps, self.options, self.most_options, seed)
         measures = [] if self.task.time_limit else [Measure("cut_short", 0, 1)]
         return [self.task.observation, *self.task.actions.channels, *measures, State("task_seed", 0, 2**32 - 1)]

@@ -21,6 +21,8 @@ class Board(Environment):
     """A board of stimuli that are safe or dangerous, with nothing visible to say which."""
 
     option = "board"
+    precision = "float32"
+    citations = ("Pacella, Ponticorvo, Gigliotta and Miglino (2017)",)
     example = ("+experiment=fear", "environment.steps=200")
 
     stimuli: int = Field(16, ge=1, le=256)
@@ -92,7 +94,7 @@ class Board(Environment):
             Signal("discarded", 0, 1),
             *(Measure(name, 0, count) for name in (*BEHAVIOURS, "errors")),
             State("harmful", size=count if self.mixed else 1),
-            *(State(name) for name in ("lost", "earned", "removed", "last_x", "last_y")),
+            *(State(name, hidden=True) for name in ("lost", "earned", "removed", "last_x", "last_y")),
         ]
 
     def reset(self, tick: Tick) -> None:

@@ -12,6 +12,7 @@ class ICub(Retina):
     """A retina that pans and tilts, an optional clock, and store and discard buttons."""
 
     option = "icub"
+    precision = "float32"
     example = ("+experiment=fear", "environment.steps=200")
 
     speed: float = Field(9.0, ge=0, description="the gaze moves up to this far a step on each axis")
@@ -26,7 +27,7 @@ class ICub(Retina):
         return (*seen, "gaze_x", "gaze_y", "store", "discard", "certainty")
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
-        retina = Sense("retina", 0, 1, self.retina_size**2, on_off=wiring["luminance"].rows == 1)
+        retina = Sense("retina", 0, 1, self.retina_size**2)
         clock = [Sense("clock", 0, 1)] if self.clock else []
         head = Motor("pan", rest=0.5), Motor("tilt", rest=0.5)
         return [retina, *clock, *head, Motor("store_button"), Motor("discard_button")]

@@ -12,6 +12,7 @@ class Sensations(Affect):
     """Safety and fear, each logistic(slope * n/N - offset) of a count of actions."""
 
     option = "sensations"
+    precision = "float32"
     example = ("+experiment=fear", "environment.steps=200")
 
     slope: float = Field(10.0, ge=-100, le=100)

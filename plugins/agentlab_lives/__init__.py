@@ -1,8 +1,7 @@
 """`learner=none`: each agent lives once, and nothing is searched."""
 
-from typing import cast
-
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import Field
 
 from agentlab import (
@@ -11,13 +10,13 @@ from agentlab import (
     Champions,
     Evaluator,
     Identities,
-    Lab,
     Learner,
     Outcomes,
     Part,
     Training,
     UserError,
     hookimpl,
+    named_under,
 )
 
 _BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH = 20, 64, 4096
@@ -54,7 +53,7 @@ class NoLearner(Learner):
     def check(self, lab: Evaluator) -> None:
         if lab.evolved(lab.origin):
             raise UserError("learner=none evolves nothing. Choose a learner such as learner=cma, or leave evolve out.")
-        if cast(Lab, lab).settings.init is not None:
+        if lab.has_init:
             return
         if unset := [name for name, block in lab.wiring.split(lab.origin).items() if np.isnan(block).any()]:
             raise UserError(
@@ -69,7 +68,8 @@ class NoLearner(Learner):
 class Living(Training):
     """Gathers the agents' results batch by batch.
 
-    `results` has the arrays `lives.NAME` as (agent,), and `sums.NAME` and `counts.NAME` as (curve, age).
+    `results` has the arrays `lives.NAME` as (agent,), `sums.NAME` and `counts.NAME` as (curve, age), and under `after.`
+    the agents as their lives have left them.
     """
 
     def __init__(self, lab: Evaluator, batch: int, weights: Array) -> None:
@@ -86,34 +86,46 @@ class Living(Training):
             shape, curve, defined = (self.curves, values.shape[1]), agents % self.curves, ~np.isnan(values)
             np.add.at(self._array(f"sums.{name}", shape), curve, np.where(defined, values, 0.0).astype(float))
             np.add.at(self._array(f"counts.{name}", shape, np.int32), curve, defined.astype(np.int32))
+        assert lived.agents
+        self._array("tampered", (), bool)[...] |= lived.tampered
+        for name, values in lived.agents.as_arrays().items():
+            whole = (self.lab.agents, *values.shape[1:]) if values.ndim else ()
+            self._array(f"after.{name}", whole, values.dtype)[agents if values.ndim else ...] = values
+        self._array("lived", (), int)[...] = agents[-1] + 1
         return {"best": lived.fitness.max(), "mean": lived.fitness.mean()}
 
     def state(self) -> Arrays:
-        state = self.results | {"weights": np.asarray(self.weights)}
-        if who := getattr(self.weights, "identities", None):
-            state |= {"seed": np.array(who.seed), "numbers": who.numbers, "ages": who.ages}
-            state |= {f"learnt.{name}": values for name, values in who.learnt.items()}
-        return state
+        if not (isinstance(self.weights, Champions) and self.weights.identities):
+            return self.results | {"weights": self.weights}
+        before = {f"before.{name}": own for name, own in self.weights.identities.as_arrays().items()}
+        return self.results | before | {"weights": self.weights.rows}
 
     def restore(self, state: Arrays) -> None:
-        self.weights = state["weights"]
-        if "seed" in state:
-            who = Identities(int(state["seed"]), state["numbers"], state["ages"], _under("learnt.", state))
-            self.weights = Champions.of(self.weights, who)
-        self.results = {name: state[name].copy() for name in state if name.startswith(("lives.", "sums.", "counts."))}
+        who = Identities.from_arrays(named_under("before.", state))
+        self.weights = Champions.of(state["weights"], who) if who else state["weights"]
+        self.results = {
+            name: state[name].copy() for name in state if name != "weights" and not name.startswith("before.")
+        }
 
     def champions(self) -> Array:
+        """The agents as they began, so that a test repeats their lives."""
         return self.weights
 
-    def outcomes(self) -> Outcomes:
-        lives = {name: values[:, None] for name, values in _under("lives.", self.results).items()}
-        counts = _under("counts.", self.results)
-        with np.errstate(invalid="ignore"):
-            by_age = {name: sums / counts[name] for name, sums in _under("sums.", self.results).items()}
-        fitness, length, shaped = (lives.pop(name) for name in ("fitness", "length", "shaped"))
-        return Outcomes(fitness, length, lives, shaped, by_age)
+    def population(self) -> Array:
+        """Those that have lived, as they ended, so that `init=` lets them live on."""
+        if not (who := Identities.from_arrays(named_under("after.", self.results))):
+            return self.weights
+        return Champions.of(self.weights, who)[: self.results["lived"]]
 
-    def _array(self, name: str, shape: tuple[int, ...], dtype: type = float) -> Array:
+    def outcomes(self) -> Outcomes:
+        lives = {name: values[:, None] for name, values in named_under("lives.", self.results).items()}
+        counts = named_under("counts.", self.results)
+        with np.errstate(invalid="ignore"):
+            by_age = {name: sums / counts[name] for name, sums in named_under("sums.", self.results).items()}
+        fitness, length, shaped = (lives.pop(name) for name in ("fitness", "length", "shaped"))
+        return Outcomes(fitness, length, lives, shaped, by_age, bool(self.results.get("tampered", True)))
+
+    def _array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike = float) -> Array:
         if name not in self.results:
             self.results[name] = np.zeros(shape, dtype)
         return self.results[name]
@@ -121,10 +133,6 @@ class Living(Training):
 
 def _engine_results(outcomes: Outcomes) -> Arrays:
     return {"fitness": outcomes.fitness, "length": outcomes.length, "shaped": outcomes.shaped}
-
-
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
 
 
 @hookimpl

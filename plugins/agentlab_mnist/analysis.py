@@ -89,16 +89,17 @@ def assess(lab: Tester, champions: Array, history: Arrays, window: int) -> tuple
     return numbers, arrays
 
 
-def best_policy(lab: Tester, champion: Array, max_batch: int) -> Arrays:
+def best_policy(lab: Tester, champions: Array, max_batch: int) -> Arrays:
     """The best batch size after an error and after a success, found by trying each, and their shaped return.
 
     The sizes are chosen on one sample and scored on another, so that luck does not raise the return.
     """
     steps, sizes = min(lab.wiring.max_steps, 20), np.unique(np.linspace(0, max_batch, 65).round())
-    lanes = np.repeat(np.arange(len(sizes)), -(-_SAMPLES_OF_A_SIZE // steps))
+    each = -(-_SAMPLES_OF_A_SIZE * len(sizes) // (steps * len(champions)))
+    lanes = np.arange(each * len(champions)) % len(sizes)  # so that every size meets many personalities
     totals, counts = np.zeros((2, 2, 2, len(sizes)))  # each by sample, first outcome and size
     for sample in range(2):
-        batch = lab.batch(champion, len(lanes), stream=f"best policy {sample}")
+        batch = lab.batch(champions, each, stream=f"best policy {sample}")
         for _ in range(steps):
             batch.perceive()
             batch["outputs"] = sizes[lanes] / max_batch

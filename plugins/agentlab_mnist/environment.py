@@ -40,6 +40,8 @@ class Mislabelled(Environment):
     """One image is judged; then a batch of the same predicted class, as large as the agent's rate."""
 
     option = "mislabelled"
+    time_limit = True
+    citations = ("Assunção, Castelo-Branco and Menezes (2023)",)
     example = ("+experiment=exploration", "task=digits", "task.epochs=2", "agents=2")
 
     task: Task
@@ -116,7 +118,6 @@ class Mislabelled(Environment):
 
     def assess(self, lab: Tester, champions: Array, history: Arrays) -> tuple[dict[str, float], Arrays]:
         numbers, arrays = analysis.assess(lab, champions, history, self.rho_window)
-        anyone = np.asarray(champions[:1])  # bare weights, which all the agents' personalities take in turn
-        optimum, pool = analysis.best_policy(lab, anyone, self.max_batch), self.pool(lab.device)
+        optimum, pool = analysis.best_policy(lab, champions, self.max_batch), self.pool(lab.device)
         numbers |= {"best_possible": float(optimum[BEST_RETURN]), "classifier_accuracy": pool.accuracy}
         return numbers, arrays | optimum | {PAPERS_DATA: np.array(pool.papers_data)}

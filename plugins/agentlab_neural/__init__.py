@@ -15,6 +15,7 @@ class FeedForward(Controller):
     """One hidden layer, and logistic outputs."""
 
     option = "ann"
+    precision = "float32"
 
     hidden: int = Field(20, ge=1, le=4096, description="hidden units")
     activation: Literal["logistic", "relu", "tanh"] = Field("logistic", description="of the hidden units")

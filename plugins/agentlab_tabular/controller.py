@@ -15,11 +15,13 @@ _TINY = 1e-30  # so that a lesion of all the chances leaves a choice at random
 class QLearning(Controller):
     """Learns a table of action values within its life.
 
-    It learns from a step at the start of the next, when it has sensed where it landed and felt the outcome. Feelings
+    It learns from a step when it has sensed where it landed and felt the outcome, or at once if the trial has ended.
+    Feelings
     reach it in three roles, each of which applies if a feeling of that name is felt.
     """
 
     option = "tabular"
+    citations = ("Watkins and Dayan (1992)",)
     example = ("environment=grid", "learner=none", "lifetime=5")
 
     rate: float = Field(0.1, ge=0, le=1, description="how far a value moves towards its target")
@@ -46,14 +48,18 @@ class QLearning(Controller):
         return [
             Unit("chances", 0, 1, actions),
             Trait("q_values", size=(states, actions)),
-            *map(Trait, ("last_state", "last_action", "last_reward", "last_terminated", "unlearnt")),
+            *(Trait(name, hidden=True) for name in ("last_state", "last_action", "last_reward")),
         ]
 
     def _find_roles(self, felt: list[str], actions: int) -> None:
         urges = [f"{self.urge}.{action}" for action in range(actions)]
         roles = {"learns_from": [self.learns_from], "urge": urges, "gate": [self.gate]}
         filled = {role: labels for role, labels in roles.items() if set(labels) <= set(felt)}
-        if unused := [label for label in felt if not any(label in labels for labels in filled.values())]:
+        if unused := [
+            label
+            for label in felt
+            if not (label.startswith("others_") or any(label in labels for labels in filled.values()))
+        ]:
             raise UserError(
                 f"{self.title()} has no role for the feeling {unused[0]}. Name it in controller.learns_from or "
                 f"controller.gate, or in controller.urge if it has {actions} values, or give its affect to_input=false."
@@ -70,26 +76,23 @@ class QLearning(Controller):
 
     def act(self, tick: Tick) -> None:
         state = state_of(tick, self._digits)
-        if tick.unlearnt:
-            landed = state if tick.step > 0 else int(tick.last_state)
-            self._update(tick, tick.last_reward if self._teacher == _NOT_FELT else tick.felt[self._teacher], landed)
+        if tick.step > 0:
+            self._update(tick, self.discount * tick.q_values[state].max())
         tick.chances = self._chances(tick, self._preferences(tick, tick.q_values[state]))
-        action = np.random.choice(len(tick.chances), p=tick.chances + _TINY)
-        for option in range(len(tick.outputs)):
-            tick.outputs[option] = option == action
-        tick.last_state, tick.last_action = state, action
+        tick.last_state, tick.last_action = state, tick.choose(tick.chances + _TINY)
 
     def learn(self, tick: Tick) -> None:
-        tick.last_reward, tick.last_terminated, tick.unlearnt = tick.reward, tick.terminated, True
-        # An agent whose trial is cut short never senses where it landed, so it counts as having stayed.
-        if self._teacher == _NOT_FELT and (tick.terminated or tick.truncated):
-            self._update(tick, tick.reward, int(tick.last_state))
+        tick.last_reward = tick.reward
+        if tick.terminated:
+            self._update(tick, 0.0)
 
-    def _update(self, tick: Tick, reward: float, landed: int) -> None:
+    def land(self, tick: Tick) -> None:
+        self._update(tick, self.discount * tick.q_values[state_of(tick, self._digits)].max())
+
+    def _update(self, tick: Tick, future: float) -> None:
         state, action = int(tick.last_state), int(tick.last_action)
-        future = 0.0 if tick.last_terminated else self.discount * tick.q_values[landed].max()
+        reward = tick.last_reward if self._teacher == _NOT_FELT else tick.felt[self._teacher]
         tick.q_values[state, action] += self.rate * (reward + future - tick.q_values[state, action])
-        tick.unlearnt = False
 
     def _preferences(self, tick: Tick, values: Array) -> Array:
         urges = 0.0 if self._urge == _NOT_FELT else tick.felt[self._urge : self._urge + len(values)]

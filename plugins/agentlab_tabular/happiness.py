@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from agentlab import Affect, Declaration, Feeling, Measure, Tick, Trait, Wiring
+from agentlab import Affect, Declaration, Feeling, Measure, Tick, Wiring
 from agentlab_tabular.states import Digit, find_digits, state_of
 
 
@@ -13,6 +13,7 @@ class Happiness(Affect):
     """
 
     option = "happiness"
+    citations = ("Dubey, Griffiths and Dayan (2022)",)
     example = ("environment=grid", "controller=tabular", "learner=none", "lifetime=5")
 
     outcome: float = Field(0.9, ge=0, le=1, description="weight of the reward")
@@ -23,16 +24,12 @@ class Happiness(Affect):
 
     _digits: tuple[Digit, ...] = ()
 
-    def consults(self) -> tuple[str, ...]:
+    def needs(self) -> tuple[str, ...]:
         return ("q_values", "last_state", "last_action")
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
         self._digits = find_digits(wiring, self.title())
-        return [Feeling("satisfaction"), Measure("happiness", total=True), Trait("afterglow")]
-
-    def reset(self, tick: Tick) -> None:
-        # The controller feels an outcome in the next step, which for a trial's last is in the next trial.
-        tick.satisfaction = tick.afterglow
+        return [Feeling("satisfaction"), Measure("happiness", total=True)]
 
     def appraise(self, tick: Tick) -> None:
         if tick.acted:
@@ -43,7 +40,6 @@ class Happiness(Affect):
                 + self.comparison * (reward - self.aspiration)
             )
             tick.happiness += tick.satisfaction
-            tick.afterglow = tick.satisfaction
 
     def attend(self, tick: Tick) -> None:
         if self.discount > 0 and tick.step > 0:  # only now does the agent sense the next state

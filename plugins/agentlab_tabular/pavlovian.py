@@ -15,6 +15,7 @@ class Pavlovian(Affect):
     """
 
     option = "pavlovian"
+    citations = ("Mahajan, Tong, Lee and Seymour (2025)",)
     example = ("environment=grid", "controller=tabular", "learner=none", "lifetime=5")
 
     weight: float | None = Field(None, ge=0, le=1, description="a fixed weight of fear; null for the flexible one")
@@ -26,7 +27,7 @@ class Pavlovian(Affect):
 
     _digits: tuple[Digit, ...] = ()
 
-    def consults(self) -> tuple[str, ...]:
+    def needs(self) -> tuple[str, ...]:
         return ("q_values", "last_state", "last_action")
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
@@ -38,7 +39,7 @@ class Pavlovian(Affect):
             Trait("pain_of_state", low=0, size=states),  # Vp
             Trait("pain_of_action", low=0, size=(states, actions)),  # Qp
             Trait("uncertainty", low=0),  # U
-            State("paid"),
+            State("paid", hidden=True),
         ]
 
     def attend(self, tick: Tick) -> None:
@@ -52,8 +53,11 @@ class Pavlovian(Affect):
 
     def learn(self, tick: Tick) -> None:
         tick.paid = tick.task_reward
-        if tick.terminated or tick.truncated:
-            self._update(tick, int(tick.last_state), 0.0 if tick.terminated else self.discount)
+        if tick.terminated:
+            self._update(tick, int(tick.last_state), 0.0)
+
+    def land(self, tick: Tick) -> None:
+        """The traits keep what `attend` has learnt from the last look."""
 
     def _update(self, tick: Tick, landed: int, discount: float) -> None:
         state, action, pain = int(tick.last_state), int(tick.last_action), max(-tick.paid, 0.0)

@@ -187,7 +187,7 @@ def test_any_part_may_have_weights():
     lab = agentlab.compose(*MEADOW, "affect=_taste")
     weights = random_weights(lab, 2)
     assert np.array_equal(
-        lab.record(weights, 1, ["taste"])["taste"][0], -np.diff(lab.wiring.split(weights)["liking"])[:, 0]
+        lab.record(weights, 1, ["taste"])["taste"][0], -np.diff(lab.wiring.split(weights)["liking"].astype(float))[:, 0]
     )
 
 
@@ -198,7 +198,7 @@ def test_a_cohort_is_tested_as_the_agents_that_it_became(capsys):
     some = agentlab.retest("run", "agents=4").test_arrays
     assert all(np.array_equal(some[name], arrays[name][:4]) for name in ("fitness", "habit", "home"))
     assert np.array_equal(run.lab.test(run.champions[5:7], 6).fitness, arrays["fitness"][5:7])
-    assert np.array_equal(agentlab.retest("run", "seed=3").test_arrays["home"], arrays["home"])
+    assert len(np.unique(arrays["home"])) == arrays["home"].size  # each test life has a world of its own
     assert "agents=8 or fewer" in refusal(capsys, "test", "run", "agents=12")
 
     started = run_in("started", *COHORT, "init=run", "agents=3", "learner.episodes=0")

@@ -75,6 +75,7 @@ class DiffersAtTheEnd(Base):
     """float32 cannot hold the sum, so the lanes differ from Python, but only in a trial's last response."""
 
     option = "_differs"
+    precision = "float32"
 
     def appraise(self, tick):
         if tick.terminated or (tick.acted and tick.step == 59):
@@ -122,7 +123,7 @@ class Forgetful(EvolutionStrategy):
     ("part", "rule", "words"),
     [
         (OutOfBounds, "shapes and bounds", "'level' reached"),
-        (ReadsItsNeighbours, "seeding", "beside it"),
+        (ReadsItsNeighbours, "fits and compiles", "all lives share"),
         (Remembers, "trial reset", "the one before"),
         (Unseeded, "seeding", "one seed differ"),
         (DiffersAtTheEnd, "compiled equals uncompiled", "after respond, 'level' is 0 compiled and 1 in Python"),

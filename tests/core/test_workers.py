@@ -63,8 +63,8 @@ def handed_over(monkeypatch):
     blocks = []
     live, live_through, help_ = workers.Worker.live, sharing.live_through, sharing._Job.help
 
-    def counted(worker, engine, work, own):
-        results = live(worker, engine, work, own)
+    def counted(worker, work, own):
+        results = live(worker, work, own)
         blocks.extend(own)
         return results
 
@@ -129,10 +129,10 @@ def test_an_error_in_a_worker_is_raised_with_its_line(module, handed_over):
 def test_a_killed_worker_loses_nothing(module, handed_over, monkeypatch):
     live = workers.Worker.live
 
-    def killed(worker, engine, work, blocks):
+    def killed(worker, work, blocks):
         if len(handed_over) > 3:
             psutil.Process(worker._process.pid).kill()
-        return live(worker, engine, work, blocks)
+        return live(worker, work, blocks)
 
     monkeypatch.setattr(workers.Worker, "live", killed)
     np.testing.assert_equal(*on_one_and_two("engine=python"))

@@ -11,7 +11,7 @@ from agentlab.language.partials import PARTIALS, Number
 from support import ROOT
 
 FUNCTIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
-FUNCTIONS |= {"negate": operator.neg, "modulo": operator.mod, "bounded_exp": math.exp}
+FUNCTIONS |= {"negate": operator.neg, "modulo": operator.mod}
 FUNCTIONS |= {"logistic": lambda x: 1 / (1 + math.exp(-x)), "select": lambda holds, a, b: a if holds else b}
 DOMAINS = {"acosh": (1.1, 4), "pow": (0.1, 3)} | dict.fromkeys(("asin", "acos", "atanh", "log1p"), (-0.9, 0.9))
 DOMAINS |= dict.fromkeys(("sqrt", "log", "log2", "log10"), (0.1, 4))

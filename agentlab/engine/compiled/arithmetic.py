@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from llvmlite import ir
 
-from agentlab.engine.compiled import vectors
+from agentlab.engine.compiled import doubles, vectors
 from agentlab.engine.compiled.vectors import BIT, DOUBLE, INDEX, INT, Builder, Vector, intrinsic, like
 from agentlab.language.program import Kind
 
 _PLAIN = {"add": "add", "subtract": "sub", "multiply": "mul", "and": "and_", "or": "or_", "xor": "xor"}
 _INTRINSICS = {"abs": "fabs", **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")}}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+_ON_BITS = ("and", "or", "xor", "shift_left", "shift_right")
 # Operations that cost about one instruction, and are harmless on any numbers.
 CHEAP = {*_PLAIN, *_INTRINSICS, *_COMPARISONS, "negate", "select", "convert", "minimum", "maximum", "divide", "set_bit"}
 
@@ -25,6 +26,9 @@ def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) 
         return _convert(builder, first, kind)
     if first.type == INDEX or vectors.element(first) == BIT:
         return _on_integers(builder, operation, values)
+    if operation in _ON_BITS:
+        whole = [vectors.to_integer(builder, value) for value in values]
+        return builder.sitofp(_on_integers(builder, operation, whole), first.type)
     if operation in _COMPARISONS:
         return (builder.fcmp_unordered if operation == "!=" else builder.fcmp_ordered)(operation, *values)
     if operation in _PLAIN or operation == "divide":
@@ -37,7 +41,9 @@ def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) 
 
 def _convert(builder: Builder, value: Vector, kind: Kind) -> Vector:
     if isinstance(value.type, ir.VectorType):
-        return intrinsic("trunc")(builder, value) if kind == Kind.INT else value
+        if kind == Kind.INT:
+            return intrinsic("trunc")(builder, value)
+        return builder.fadd(value, like(value, 0.0)) if value.type.element == DOUBLE else value  # no integer is -0
     if kind == Kind.FLOAT:
         return (builder.uitofp if value.type == BIT else builder.sitofp)(value, DOUBLE)
     return builder.zext(value, INDEX) if value.type == BIT else vectors.to_integer(builder, value)
@@ -69,15 +75,35 @@ def _on_integers(builder: Builder, operation: str, values: list[Vector]) -> Vect
 
 def divided(builder: Builder, left: Vector, right: Vector, modulo: bool) -> Vector:
     """Python's `%` or `//`. The fused product is exact, so 7 // 0.1 is 69, as it is there."""
-    quotient, zero = intrinsic("floor")(builder, builder.fdiv(left, right)), like(left, 0.0)
+    ratio, zero, one = builder.fdiv(left, right), like(left, 0.0), like(left, 1.0)
+    quotient = intrinsic("floor")(builder, ratio)
     rest = intrinsic("fma")(builder, builder.fneg(quotient), right, left)
-    rest = builder.select(builder.fcmp_ordered("==", quotient, zero), left, rest)
-    too_far = builder.fcmp_ordered(
-        "<", builder.fmul(rest, intrinsic("copysign")(builder, like(left, 1.0), right)), zero
-    )
-    if modulo:
-        return builder.select(too_far, builder.fadd(rest, right), rest)
-    return builder.select(too_far, builder.fsub(quotient, like(left, 1.0)), quotient)
+
+    def settled(quotient: Vector, rest: Vector) -> Vector:
+        too_far = builder.fcmp_ordered("<", builder.fmul(rest, intrinsic("copysign")(builder, one, right)), zero)
+        if modulo:
+            return builder.select(too_far, builder.fadd(rest, right), rest)
+        return builder.select(too_far, builder.fsub(quotient, one), quotient)
+
+    def exactly() -> Vector:
+        rest = _library("fmod")(builder, left, right)
+        result = settled(intrinsic("rint")(builder, builder.fdiv(builder.fsub(left, rest), right)), rest)
+        return result if modulo else builder.select(builder.fcmp_ordered("==", right, zero), ratio, result)
+
+    # The quotient may have lost digits, or the divisor be infinite.
+    size = builder.fadd(intrinsic("fabs")(builder, ratio), builder.fmul(right, zero))
+    return _unless(builder, builder.fcmp_unordered(">=", size, like(left, 2.0**51)), exactly, settled(quotient, rest))
+
+
+def _unless(builder: Builder, is_rare: Vector, rare: Callable[[], Vector], usual: Vector) -> Vector:
+    """`usual`, but for the few numbers that take a slower way."""
+    before = builder.block
+    with builder.if_then(is_rare if is_rare.type == BIT else vectors.any_lane(builder, is_rare), likely=False):
+        mended, aside = builder.select(is_rare, rare(), usual), builder.block
+    result = builder.phi(usual.type)
+    result.add_incoming(usual, before)
+    result.add_incoming(mended, aside)
+    return result
 
 
 def _extreme(symbol: str) -> Callable[..., Vector]:
@@ -108,10 +134,6 @@ def _library(name: str) -> Callable[..., Vector]:
         return result
 
     return emit
-
-
-def _bounded_exp(builder: Builder, value: Vector) -> Vector:
-    return vectors.double_exp(builder, vectors.bounded(builder, value, 87.0))
 
 
 def _bit(builder: Builder, index: Vector) -> Vector:
@@ -147,17 +169,11 @@ def _tanh_in_lanes(builder: Builder, value: Vector) -> Vector:
     return builder.select(builder.fcmp_ordered("<", square, like(value, 0.04)), near, far)
 
 
-def _periodic(name: str, quarter_turns: int) -> Callable[..., Vector]:
+def _periodic(name: str, quarter_turns: int, sine: Callable[..., Vector], largest: float) -> Callable[..., Vector]:
     def emit(builder: Builder, value: Vector) -> Vector:
-        """The polynomial serves until an angle is too large to reduce in float32."""
-        large = builder.fcmp_ordered(">", intrinsic("fabs")(builder, value), like(value, 8192.0))
-        near, before = vectors.sine(builder, value, quarter_turns), builder.block
-        with builder.if_then(vectors.any_lane(builder, large), likely=False):
-            exact, rare = builder.select(large, _library(name)(builder, value), near), builder.block
-        result = builder.phi(value.type)
-        result.add_incoming(near, before)
-        result.add_incoming(exact, rare)
-        return result
+        """The polynomial serves until an angle is too large to reduce."""
+        large = builder.fcmp_ordered(">", intrinsic("fabs")(builder, value), like(value, largest))
+        return _unless(builder, large, lambda: _library(name)(builder, value), sine(builder, value, quarter_turns))
 
     return emit
 
@@ -168,23 +184,19 @@ _ON_FLOATS: dict[str, Callable[..., Vector]] = {
     "maximum": _extreme(">"),
     "floor_divide": lambda builder, left, right: divided(builder, left, right, False),
     "modulo": lambda builder, left, right: divided(builder, left, right, True),
-    "has_bit": has_bit,
 }
 _IN_DOUBLE: dict[str, Callable[..., Vector]] = {
-    "exp": vectors.double_exp,
-    "bounded_exp": _bounded_exp,
-    "logistic": lambda builder, x: builder.fdiv(
-        like(x, 1.0), builder.fadd(like(x, 1.0), _bounded_exp(builder, builder.fneg(x)))
-    ),
+    **{name: getattr(doubles, name) for name in ("exp", "expm1", "log", "log1p", "logistic", "tanh")},
+    "sin": _periodic("sin", 0, doubles.sine, doubles.LARGEST_ANGLE),
+    "cos": _periodic("cos", 1, doubles.sine, doubles.LARGEST_ANGLE),
     "set_bit": _set_bit,
 }
 _IN_SINGLE: dict[str, Callable[..., Vector]] = {
-    "bounded_exp": vectors.exp,
     "exp": _exp_in_lanes,
     "log": vectors.log,
     "logistic": vectors.logistic,
     "tanh": _tanh_in_lanes,
-    "sin": _periodic("sin", 0),
-    "cos": _periodic("cos", 1),
+    "sin": _periodic("sin", 0, vectors.sine, 8192.0),
+    "cos": _periodic("cos", 1, vectors.sine, 8192.0),
     "set_bit": vectors.set_bit,
 }

@@ -9,8 +9,8 @@ from llvmlite import ir
 from agentlab.engine.compiled import target, vectors
 from agentlab.engine.compiled.lookup import Lookup
 from agentlab.engine.compiled.memory import Memory
-from agentlab.engine.compiled.vectors import INDEX, Builder, Vector, counting, flat_index, like
-from agentlab.language.program import Dense, Run
+from agentlab.engine.compiled.vectors import FLOAT, INDEX, Builder, Vector, counting, flat_index, like
+from agentlab.language.program import Buffer, Dense, Run
 
 _MOST_UNROLLED = 64
 
@@ -74,11 +74,11 @@ def _add_terms(builder: Builder, register: int, all_sums: Sequence[Sums]) -> Non
 
 
 def _emit(memory: Memory, layer: Dense, products: Sequence[Terms], lookup: Lookup | None, paired: bool) -> None:
-    builder, geometry, out = memory.builder, memory.geometry, layer.out
+    builder, geometry, out, register = memory.builder, memory.geometry, layer.out, memory.register
     # Enough independent sums to hide latency, few enough to stay in registers.
-    at_once = 10 if geometry.width == geometry.register > 1 else 4
-    if geometry.register == 4 and target.cpu().registers == 32:  # NEON: four units, each four cycles deep
-        at_once = 20 * geometry.register // geometry.width
+    at_once = 10 if geometry.width == register > 1 else 4
+    if not target.cpu().is_x86 and memory.in_lanes:  # NEON: four units, each four cycles deep
+        at_once = 20 * register // geometry.width
     nothing = like(memory.vector(None), 0.0 if paired else -0.0)  # what the first add folds into
 
     def start(outputs: list[Vector], bias: Run | None, runs: Sequence[Terms]) -> Sums:
@@ -92,7 +92,7 @@ def _emit(memory: Memory, layer: Dense, products: Sequence[Terms], lookup: Looku
         sums = [start(outputs, layer.bias, products)]
         if lookup:
             sums.append(start(outputs[:: 1 + paired], None, [Terms(range(lookup.groups), partial(lookup.add, paired))]))
-        _add_terms(builder, geometry.register, sums)
+        _add_terms(builder, register, sums)
         results = [builder.load(total) for total in sums[0].totals]
         if lookup:
             found = [builder.load(total) for total in sums[1].totals]
@@ -110,6 +110,21 @@ def _emit(memory: Memory, layer: Dense, products: Sequence[Terms], lookup: Looku
 
 
 def dense(memory: Memory, layer: Dense) -> None:
+    with memory.computing_in(layer.single or memory.number_type == FLOAT):
+        _product(memory, layer)
+
+
+def _converted(memory: Memory, inputs: Run) -> Run:
+    """Each input is read once for every few outputs, so one of the other precision is converted beforehand."""
+    if memory.stored_as(inputs.buffer) in (None, memory.number_type):
+        return inputs
+    memory.allocate(copy := Buffer("local", 0, inputs.size), zeroed=False)
+    with counting(memory.builder, INDEX(inputs.size)) as index:
+        memory.write(copy, index, _read(memory, inputs, index))
+    return Run(copy, 0, inputs.size)
+
+
+def _product(memory: Memory, layer: Dense) -> None:
     geometry, lookup, products = memory.geometry, None, []
     for weights, inputs in layer.products:
         looked_up, first_row = 0, dict(geometry.lookup_rows).get(weights.buffer.offset)
@@ -119,8 +134,9 @@ def dense(memory: Memory, layer: Dense) -> None:
             geometry.inputs.offset,
             geometry.inputs.size,
         )
-        if first_row and whole_matrix and of_the_inputs and not lookup:
+        if first_row and memory.number_type == FLOAT and whole_matrix and of_the_inputs and not lookup:
             lookup, looked_up = Lookup(memory, weights, inputs.size, first_row), len(geometry.lights)
+        inputs = inputs if looked_up else _converted(memory, inputs)
         products.append(Terms(range(looked_up, inputs.size), partial(_multiply, memory, weights, inputs)))
     if lookup is None:
         _emit(memory, layer, products, None, False)

@@ -4,6 +4,7 @@ With one trial, a branch is a branch. In lanes, both sides run under a mask, and
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,10 @@ from agentlab.language import program
 from agentlab.language.program import Kind, Label, Operand, Register, Statement, kind_of, walk
 
 FAILED_CHECK, FAILED_IN_PYTHON = 1, 2
+# What a kernel leaves in `message` when it calls back: the block, a bit for each active lane, the player, and a count.
+BLOCK, LANES, PLAYER, TURNS = range(4)
+# A loop that may be endless lets Python look for Ctrl-C after so many turns. A turn of the driver's is a whole step.
+TURNS_BETWEEN_POLLS, _STEPS_BETWEEN_POLLS = 2**20, 2**15
 # A side of a branch with no more statements than this costs less to run than to test for.
 _MOST_RUN_UNTESTED = 10
 _FREE = program.Exit | program.Group | program.Block | program.Branch | program.Allocate | program.Check
@@ -37,10 +42,20 @@ class _Open:
 
 
 class Emitter:
-    def __init__(self, memory: Memory, divergence: Divergence | None, checks: Sequence[program.Check]) -> None:
+    """Numbers the `checks` and the `loops` by their places in those lists, which is how a kernel names them."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        divergence: Divergence | None,
+        checks: Sequence[program.Check],
+        loops: Sequence[program.Loop],
+    ) -> None:
         self.memory, self.builder = memory, memory.builder
         self._varying, self._divergent = (divergence.varying, divergence.divergent) if divergence else (set(), set())
         self._checks = {check: number for number, check in enumerate(checks)}
+        self._polled = {loop: number for number, loop in enumerate(loops)}
+        self._in_a_method, self._driver_turns = False, self._counter()
         self._registers: dict[Register, Vector] = {}
         self._open: dict[Label, _Open] = {}
         self._when_none_left: list[Any] = []
@@ -95,7 +110,7 @@ class Emitter:
             values = [vectors.with_precision(builder, self._value(each), DOUBLE) for each in operands]
             values = [vectors.splat(builder, each, geometry.width) if each.type == DOUBLE else each for each in values]
             result = arithmetic.compute(builder, statement.operation, out.kind, values)
-            result = vectors.with_precision(builder, result, geometry.number)
+            result = vectors.with_precision(builder, result, self.memory.number_type)
         elif statement.rarely and not varying:
             result = vectors.select_rarely(builder, *map(self._value, operands))
         else:
@@ -107,6 +122,7 @@ class Emitter:
     def _emit_load(self, statement: program.Load) -> None:
         builder, memory, out, index = self.builder, self.memory, statement.out, self._value(statement.index)
         value = (memory.gather if self._varies(statement.index) else memory.number)(statement.buffer, index)
+        value = memory.as_row(value) if self._varies(out) else value
         wanted = self._home(out).type.pointee
         if value.type != wanted:
             if out.kind == Kind.BOOL:
@@ -135,14 +151,36 @@ class Emitter:
     def _emit_group(self, statement: program.Group) -> None:
         self.emit(statement.body)
 
+    def _emit_forplayers(self, statement: program.ForPlayers) -> None:
+        memory, players = self.memory, statement.players
+        turns = vectors.counting(self.builder, INDEX(players.stop), players.start)
+        self._loops += 1
+        self._sides.append(None)
+        with turns if len(players) > 1 else nullcontext(INDEX(players.start)) as memory.player:
+            self.emit(statement.body)
+        self._sides.pop()
+        self._loops -= 1
+        memory.player = INDEX(0)
+
     def _emit_method(self, method: program.Method) -> None:
-        if method.body is not None:
-            draws = any(isinstance(each, program.Draw) for each in walk(method.body))
-            self._stream = Stream(self.memory, method) if draws else None
-            self.emit(method.body)
+        builder, memory = self.builder, self.memory
+        if method.body is None:
+            lanes = builder.bitcast(memory.mask, ir.IntType(memory.geometry.width)) if memory.in_lanes else BIT(1)
+            message = {BLOCK: memory.pointers["block"], LANES: builder.zext(lanes, INDEX), PLAYER: memory.player}
+            self._call_back(method.number, message)
             return
+        draws = any(isinstance(each, program.Draw) for each in walk(method.body))
+        with memory.computing_in(method.single):
+            self._stream, self._in_a_method = Stream(memory, method) if draws else None, True
+            self.emit(method.body)
+        self._in_a_method = False
+
+    def _call_back(self, number: int, message: dict[int, Vector]) -> None:
+        """`number` is that of a call in the schedule, -1 for a poll by the driver, or -2 less that of a loop."""
         builder, pointers = self.builder, self.memory.pointers
-        failed = builder.call(pointers["callback"], [INDEX(method.number), pointers["block"]])
+        for place, value in message.items():
+            builder.store(value, builder.gep(pointers["message"], [INDEX(place)]))
+        failed = builder.call(pointers["callback"], [INDEX(number)])
         with builder.if_then(builder.icmp_signed("!=", failed, INT(0)), likely=False):
             builder.ret(INT(FAILED_IN_PYTHON))
 
@@ -262,8 +300,13 @@ class Emitter:
     def _emit_loop(self, loop: program.Loop) -> None:
         builder = self.builder
         self._move(loop.carried, loop.first)
+        turns = self._counter() if loop in self._polled else self._driver_turns
         builder.branch(head := builder.append_basic_block())
         builder.position_at_end(head)
+        if loop in self._polled:
+            self._poll(turns, TURNS_BETWEEN_POLLS, -2 - self._polled[loop])
+        elif not self._in_a_method:
+            self._poll(turns, _STEPS_BETWEEN_POLLS, -1)
         if _left_for(loop) & self._divergent:
             self.memory.version = object()
         self._loops += 1
@@ -274,6 +317,16 @@ class Emitter:
         if not builder.block.is_terminated:
             self._move(loop.carried, loop.following or loop.first)
             builder.branch(head)
+
+    def _counter(self) -> Vector:
+        self.builder.store(INDEX(0), counter := self.memory.variable(INDEX))
+        return counter
+
+    def _poll(self, counter: Vector, period: int, number: int) -> None:
+        builder = self.builder
+        builder.store(turns := builder.add(builder.load(counter), INDEX(1)), counter)
+        with builder.if_then(builder.icmp_unsigned("==", builder.and_(turns, INDEX(period - 1)), INDEX(0)), False):
+            self._call_back(number, {TURNS: turns})
 
 
 def _left_for(statement: Statement) -> set[Label]:

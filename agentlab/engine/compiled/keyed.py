@@ -5,20 +5,20 @@ from llvmlite import ir
 from agentlab.engine.compiled import vectors
 from agentlab.engine.compiled.memory import Memory
 from agentlab.engine.compiled.vectors import DOUBLE, FLOAT, INDEX, INT, Builder, Vector, Words, like
-from agentlab.engine.streams import KEY_WORDS, draw_bits, trial_key
+from agentlab.engine.streams import KEY_WORDS, SALT_OF_A_SEAT, draw_words, trial_key
 from agentlab.language.program import Method
 
 # One trial has lanes to spare, so it works out a draw for this many steps at once, and keeps that many such runs.
 _STEPS_AT_ONCE, _RUNS_KEPT = 16, 8
 
 
-def _generator(module: ir.Module, width: int, at_birth: bool, one_trial: bool) -> ir.Function:
-    """A function of (keys, salt, passage, step, acted, count) that stores `width` draws through its last argument."""
-    name, words = f"draws{int(at_birth)}", ir.VectorType(INT, width)
+def _generator(module: ir.Module, draws: ir.VectorType, at_birth: bool, one_trial: bool) -> ir.Function:
+    """A function of (keys, salt, passage, step, acted, count) that stores `draws` through its last argument."""
+    name, width = f"draws {at_birth} {draws.element}", draws.count
     if name in module.globals:
         return module.globals[name]
-    keys_type = (INT if one_trial else words).as_pointer()
-    arguments = [keys_type, *[words] * 5, ir.VectorType(FLOAT, width).as_pointer()]
+    words = ir.VectorType(INT, width)
+    arguments = [(INT if one_trial else words).as_pointer(), *[words] * 5, draws.as_pointer()]
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), arguments), name)
     function.linkage = "internal"
     builder = ir.IRBuilder(function.append_basic_block())
@@ -27,13 +27,19 @@ def _generator(module: ir.Module, width: int, at_birth: bool, one_trial: bool) -
     salt, passage, step, acted, count = (Words(builder, argument) for argument in function.args[1:6])
 
     def choose(which: Words, first: Words, second: Words) -> Words:
-        return Words(
-            builder, builder.select(builder.icmp_unsigned("!=", which.value, words(None)), first.value, second.value)
-        )
+        is_first = builder.icmp_unsigned("!=", which.value, words(None))
+        return Words(builder, builder.select(is_first, first.value, second.value))
 
-    bits = draw_bits(keys if at_birth else trial_key(keys, passage, choose), salt, step, acted, count)
-    floats = builder.sitofp(bits.value, ir.VectorType(FLOAT, width))
-    builder.store(builder.fmul(floats, like(floats, 2.0**-24)), function.args[6], align=4)
+    def scaled(bits: Words, power: int) -> Vector:
+        floats = builder.sitofp(bits.value, draws)
+        return builder.fmul(floats, like(floats, 2.0**-power))
+
+    high, low = draw_words(trial_key(keys, passage, at_birth, choose), salt, step, acted, count)
+    if draws.element == FLOAT:
+        drawn = scaled(high >> 8, 24)
+    else:  # `streams.fraction`, in two pieces that each fit a signed word
+        drawn = builder.fadd(scaled(high >> 1, 31), scaled(((high & 1) << 21) | (low >> 11), 53))
+    builder.store(drawn, function.args[6], align=4)
     builder.ret_void()
     return function
 
@@ -44,7 +50,7 @@ class Stream:
     def __init__(self, memory: Memory, method: Method) -> None:
         self.memory, self.builder, self.method = memory, memory.builder, method
         self.width = memory.geometry.width if memory.in_lanes else _STEPS_AT_ONCE
-        self.words, self.floats = ir.VectorType(INT, self.width), ir.VectorType(FLOAT, self.width)
+        self.words, self.floats = ir.VectorType(INT, self.width), ir.VectorType(memory.number_type, self.width)
         self._count = memory.variable(self.words if memory.in_lanes else INDEX)
         self.builder.store(self._count.type.pointee(None), self._count)
         if not memory.in_lanes:
@@ -55,34 +61,33 @@ class Stream:
                     self.builder.store(INDEX(-1), self.builder.gep(self._tags, [INDEX(0), INDEX(run), INT(0)]))
 
     def _clock(self) -> list[Vector]:
-        """At birth the frame still holds the last trial's."""
-        return [
-            self.memory.vector(None) if self.method.at_birth else self.memory.row(row)
-            for row in self.memory.geometry.clock
-        ]
+        return [self.memory.row(row) for row in self.memory.geometry.clock]
 
     def _generate(self, clock: list[Vector], count: Vector, into: Vector) -> None:
-        generator = _generator(self.builder.module, self.width, self.method.at_birth, not self.memory.in_lanes)
-        self.builder.call(generator, [self.memory.pointers["keys"], like(count, self.method.salt), *clock, count, into])
+        builder, memory = self.builder, self.memory
+        generator = _generator(builder.module, self.floats, self.method.at_birth, not memory.in_lanes)
+        salt = builder.add(builder.mul(builder.trunc(memory.player, INT), INT(SALT_OF_A_SEAT)), INT(self.method.salt))
+        builder.call(
+            generator, [memory.pointers["keys"], vectors.splat(builder, salt, self.width), *clock, count, into]
+        )
 
     def draw(self) -> Vector:
         builder, count = self.builder, self.builder.load(self._count)
         if not self.memory.in_lanes:
             builder.store(builder.add(count, INDEX(1)), self._count)
-            return builder.fpext(self._from_a_run(builder, count), DOUBLE)
+            return self._from_a_run(builder, count)
         builder.store(builder.add(count, builder.zext(self.memory.mask, self.words)), self._count)
-        self._generate(
-            [builder.fptosi(each, self.words) for each in self._clock()],
-            count,
-            drawn := self.memory.variable(self.floats),
-        )
-        return vectors.with_precision(builder, builder.load(drawn), self.memory.geometry.number)
+        clock = [builder.fptosi(each, self.words) for each in self._clock()]
+        self._generate(clock, count, drawn := self.memory.variable(self.floats))
+        return builder.load(drawn)
 
     def _from_a_run(self, builder: Builder, count: Vector) -> Vector:
         passage, step, acted = self._clock()
-        step, run = builder.fptosi(step, INDEX), builder.and_(count, INDEX(_RUNS_KEPT - 1))
+        seat = builder.mul(self.memory.player, INDEX(2))
+        step, run = builder.fptosi(step, INDEX), builder.and_(builder.add(count, seat), INDEX(_RUNS_KEPT - 1))
         first = builder.and_(step, INDEX(-_STEPS_AT_ONCE))
-        wanted = builder.or_(builder.shl(count, INDEX(32)), first), passage
+        whose = builder.or_(builder.shl(count, INDEX(41)), builder.shl(seat, INDEX(31)))
+        wanted = builder.or_(whose, first), passage
         tags = [builder.gep(self._tags, [INDEX(0), run, INT(field)]) for field in range(2)]
         kept = builder.gep(self._runs, [INDEX(0), run])
         stale = builder.icmp_unsigned("!=", builder.load(tags[0]), wanted[0])
@@ -93,4 +98,4 @@ class Stream:
             self._generate(clock[:3], clock[3], kept)
             for tag, value in zip(tags, wanted, strict=True):
                 builder.store(value, tag)
-        return builder.load(builder.gep(builder.bitcast(kept, FLOAT.as_pointer()), [builder.sub(step, first)]))
+        return builder.load(builder.gep(builder.bitcast(kept, DOUBLE.as_pointer()), [builder.sub(step, first)]))

@@ -23,7 +23,7 @@ _UNBUILT, _SINGLE, _PAIRED = 0.0, 1.0, 2.0
 
 def table_rows(geometry: Geometry, outputs: int) -> int:
     """A row that says which tables are built, then a register for each output and group, and as many for pairs."""
-    return 1 + math.ceil(2 * outputs * geometry.pattern_groups * geometry.register / geometry.width)
+    return 1 + math.ceil(2 * outputs * geometry.pattern_groups * geometry.lookup_lanes / geometry.width)
 
 
 def light_up(memory: Memory, statement: LightUp, level: Vector) -> None:
@@ -59,7 +59,7 @@ class Lookup:
         self.memory, self.builder, geometry = memory, memory.builder, memory.geometry
         self.weights, self.outputs, self.columns = weights, weights.size // columns, columns
         self.inputs, self.groups = len(geometry.lights), geometry.pattern_groups
-        self._register, per_row = ir.VectorType(FLOAT, geometry.register), geometry.width // geometry.register
+        self._register, per_row = ir.VectorType(FLOAT, geometry.lookup_lanes), geometry.width // geometry.lookup_lanes
         self._registers = self.builder.bitcast(memory.row_address(first_row), self._register.as_pointer())
         self._tables = {False: per_row, True: per_row + self.outputs * self.groups}
         built = self.builder.bitcast(self._registers, FLOAT.as_pointer())
@@ -73,7 +73,7 @@ class Lookup:
         return self.builder.gep(self._registers, [index], inbounds=True)
 
     def add(self, paired: bool, total: Vector, output: Vector, group: Vector) -> Vector:
-        builder, memory, register = self.builder, self.memory, self.memory.geometry.register
+        builder, memory, register = self.builder, self.memory, self.memory.geometry.lookup_lanes
         table = builder.load(self._table(paired, output, group), align=4)
         pattern = vectors.as_bits(builder, memory.row(memory.geometry.level_row + 1, group))
         permute = partial(vectors.call, builder, PERMUTES[register][1], table)
@@ -90,7 +90,7 @@ class Lookup:
         return [builder.fmul(builder.sitofp(half, total.type), like(total, _GRID)) for half in (low, high)]
 
     def _build_tables(self, built: Vector) -> None:
-        builder, width, bits = self.builder, self.memory.geometry.register, self.memory.geometry.pattern_bits
+        builder, width, bits = self.builder, self.memory.geometry.lookup_lanes, self.memory.geometry.pattern_bits
         builder.store(FLOAT(_PAIRED), built)
         with counting(builder, INDEX(self.outputs)) as output, counting(builder, INDEX(self.groups)) as group:
             table = self._register(None)

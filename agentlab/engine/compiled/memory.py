@@ -1,5 +1,7 @@
 """Loads and stores: for one trial, or for the lanes of a block under the mask of those that are active."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +10,7 @@ from llvmlite import ir
 from agentlab.engine.compiled import vectors
 from agentlab.engine.compiled.vectors import BIT, DOUBLE, FLOAT, INDEX, INT, Builder, Vector, like
 from agentlab.engine.divergence import BY_LANE, SMALL_TABLE
+from agentlab.engine.layout import Repeat
 from agentlab.language.program import Buffer, Kind, Slot
 
 SCALARS = {Kind.BOOL: BIT, Kind.INT: INDEX, Kind.FLOAT: DOUBLE}
@@ -18,12 +21,12 @@ STACK_BYTES = 2**18  # for local arrays; a thread's whole stack is under 2 MB on
 class Geometry:
     """What a kernel is made for, besides its program."""
 
-    width: int  # lanes in a block; 1 for one trial at a time
-    double: bool  # the precision, which for one trial is always double
-    register: int  # lanes in one of the CPU's registers
+    width: int  # lanes in a block; 1 for one trial at a time, which is all in float64
+    register: int  # lanes of float32 in one of the CPU's registers
     rows: int
+    first_single: int  # the rows from here on are kept as float32, in an array of their own
     clock: tuple[int, int, int]  # the rows of the passage, the step and `acted`
-    lesionable: tuple[range, ...]
+    repeats: tuple[Repeat, ...]
     inputs: Slot
     orders: int  # the driver's, if the kernel is made for those alone
     # The leading on/off inputs, which exist only as patterns of bits while the kernel runs.
@@ -32,8 +35,12 @@ class Geometry:
     lookup_rows: tuple[tuple[int, int], ...] = ()  # a matrix's offset, and the first row of its tables
 
     @property
+    def lookup_lanes(self) -> int:
+        return min(self.width, self.register)
+
+    @property
     def pattern_bits(self) -> int:
-        return self.register.bit_length() - 1
+        return self.lookup_lanes.bit_length() - 1
 
     @property
     def pattern_groups(self) -> int:
@@ -41,16 +48,11 @@ class Geometry:
 
     @property
     def row_bytes(self) -> int:
-        return (8 if self.double else 4) * self.width
+        return 8 * self.width
 
-    @property
-    def number(self) -> Any:
-        return DOUBLE if self.double else FLOAT
-
-    @property
-    def element(self) -> Any:
-        """One row of the frame."""
-        return DOUBLE if self.width == 1 else ir.VectorType(self.number, self.width)
+    def row_of(self, number: Any) -> Any:
+        """The type of one row of such numbers."""
+        return DOUBLE if self.width == 1 else ir.VectorType(number, self.width)
 
 
 class Memory:
@@ -58,7 +60,8 @@ class Memory:
         """`spans` are the rows of each of the frame's buffers."""
         self._alias_tags = _alias_tags(builder.module, spans)
         self.builder, self.geometry, self.pointers = builder, geometry, pointers
-        self.vector, self.in_lanes = geometry.element, geometry.width > 1
+        self.number_type, self.in_lanes = DOUBLE, geometry.width > 1
+        self.player = INDEX(0)  # whose turn it is
         # `version` is replaced whenever the mask may change, so an equal version needs no blending.
         self.version = self._everyone = object()
         self._locals: dict[Buffer, tuple[Vector, object]] = {}
@@ -66,6 +69,28 @@ class Memory:
         if self.in_lanes:
             self._mask = self.variable(ir.VectorType(BIT, geometry.width))
             self.mask = self._mask.type.pointee([1] * geometry.width)
+
+    @contextmanager
+    def computing_in(self, single: bool) -> Iterator[None]:
+        """Within the block, lanes hold float32 or float64, whatever they are stored as."""
+        outer, self.number_type = self.number_type, FLOAT if single and self.in_lanes else DOUBLE
+        yield
+        self.number_type = outer
+
+    @property
+    def vector(self) -> Any:
+        return self.geometry.row_of(self.number_type)
+
+    @property
+    def register(self) -> int:
+        """How many of its lanes one register holds."""
+        return min(self.geometry.width, self.geometry.register // (1 if self.number_type == FLOAT else 2))
+
+    def stored_as(self, buffer: Buffer) -> Any:
+        """The type of a number in a buffer of lanes, and None for any other."""
+        if not self.in_lanes or buffer.space not in BY_LANE:
+            return None
+        return self._address(buffer, INDEX(0)).type.pointee.element
 
     def variable(self, kind: Any) -> Vector:
         with self.builder.goto_entry_block():
@@ -101,34 +126,46 @@ class Memory:
     def _address(self, buffer: Buffer, index: Vector) -> Vector:
         if buffer.space == "local":
             return self.builder.gep(self._locals[buffer][0], [INDEX(0), index], inbounds=True)
-        return self.builder.gep(self.pointers[buffer.space], [self._offset(buffer.offset, index)], inbounds=True)
+        builder = self.builder
+        for space, rows, first, stride in self.geometry.repeats:
+            if space == buffer.space and buffer.offset in rows:
+                index = builder.add(index, builder.mul(builder.sub(self.player, INDEX(first)), INDEX(stride)))
+        if buffer.space == "frame":
+            return self.row_address(buffer.offset, index)
+        return builder.gep(self.pointers[buffer.space], [self._offset(buffer.offset, index)], inbounds=True)
 
     def _offset(self, offset: int, index: Vector | None) -> Vector:
         return INDEX(offset) if index is None else self.builder.add(index, INDEX(offset), flags=["nsw"])
 
     def row_address(self, offset: int, index: Vector | None = None) -> Vector:
-        return self.builder.gep(self.pointers["frame"], [self._offset(offset, index)], inbounds=True)
+        array, first = ("single", self.geometry.first_single) if offset >= self.geometry.first_single else ("frame", 0)
+        return self.builder.gep(self.pointers[array], [self._offset(offset - first, index)], inbounds=True)
 
     def row(self, offset: int, index: Vector | None = None) -> Vector:
         return self.builder.load(self.row_address(offset, index), align=4)
 
     def blended(self, value: Vector, address: Vector, version: object = None, buffer: Buffer | None = None) -> None:
         """Stores the active lanes."""
+        if self.in_lanes:
+            value = vectors.with_precision(self.builder, value, address.type.pointee.element)
         if self.in_lanes and self.version is not (version or self._everyone):
             value = self.builder.select(self.mask, value, self._tagged(self.builder.load(address, align=4), buffer))
         self._tagged(self.builder.store(value, address, align=4 if self.in_lanes else None), buffer)
 
     def _tagged(self, access: Any, buffer: Buffer | None) -> Any:
-        if buffer and buffer.space == "frame":
+        if buffer and buffer.space == "frame" and buffer.rows in self._alias_tags:
             access.set_metadata("tbaa", self._alias_tags[buffer.rows])
         return access
 
     def number(self, buffer: Buffer, index: Vector) -> Vector:
         """As it is stored: a row, or a single number."""
         builder, lights = self.builder, self.geometry.lights
-        if buffer.space == "settings":  # at the top, so that LLVM can work out what follows from it only once
+        is_for_life = buffer.space == "personal" and buffer.size == 1 and not self.geometry.repeats
+        if buffer.space == "settings" or is_for_life:  # at the top, so that LLVM works out what follows only once
             with builder.goto_entry_block():
-                return builder.load(self._address(buffer, INDEX(0)))
+                return builder.load(self._address(buffer, INDEX(0)), align=8)
+        if buffer.space == "player":
+            return self.player
         if buffer.space == "orders" and buffer.offset == 0 and self.geometry.orders:
             return DOUBLE(self.geometry.orders)
         value = self._tagged(builder.load(self._address(buffer, index), align=4 if self.in_lanes else None), buffer)
@@ -142,13 +179,19 @@ class Memory:
         builder, geometry, bits = self.builder, self.geometry, INDEX(self.geometry.pattern_bits)
         pattern = self.row(geometry.level_row + 1, builder.udiv(place, bits))
         bit = vectors.splat(builder, builder.uitofp(builder.urem(place, bits), FLOAT), geometry.width)
-        return builder.select(vectors.has_bit(builder, pattern, bit), self.row(geometry.level_row), self.vector(None))
+        return builder.select(
+            vectors.has_bit(builder, pattern, bit), level := self.row(geometry.level_row), level.type(None)
+        )
 
     def as_row(self, value: Vector) -> Vector:
         """Any number, in the type of a row."""
-        builder, wanted = self.builder, self.geometry.number
+        builder, wanted = self.builder, self.number_type
         if isinstance(value.type, ir.VectorType):
-            return vectors.one_where(builder, value, wanted) if value.type.element == BIT else value
+            return (
+                vectors.one_where(builder, value, wanted)
+                if value.type.element == BIT
+                else vectors.with_precision(builder, value, wanted)
+            )
         if value.type != wanted:
             converters = {BIT: builder.uitofp, INDEX: builder.sitofp, DOUBLE: builder.fptrunc, FLOAT: builder.fpext}
             value = converters[value.type](value, wanted)
@@ -158,22 +201,15 @@ class Memory:
         return self.as_row(self.number(buffer, index))
 
     def write(self, buffer: Buffer, index: Vector, value: Vector) -> None:
-        builder, geometry = self.builder, self.geometry
+        geometry = self.geometry
         if buffer.space == "local":
             self.blended(
                 self.as_row(value) if self.in_lanes else value, self._address(buffer, index), self._locals[buffer][1]
             )
             return
-        value = self.as_row(value)
-        if self._lesionable(buffer):
-            clamp = builder.load(builder.gep(self.pointers["clamps"], [self._offset(buffer.offset, index)]))
-            value = builder.select(builder.fcmp_ordered("==", clamp, clamp), self.as_row(clamp), value)
-        self.blended(value, self._address(buffer, index), buffer=buffer)
+        self.blended(self.as_row(value), self._address(buffer, index), buffer=buffer)
         if _within(buffer, geometry.lights):  # only the start of a trial stores over them, and leaves them dark
             self.blended(self.vector(None), self.row_address(geometry.level_row))
-
-    def _lesionable(self, buffer: Buffer) -> bool:
-        return any(_within(buffer, rows) for rows in self.geometry.lesionable)
 
     def gather(self, buffer: Buffer, index: Vector) -> Vector:
         """At an index that differs between lanes."""
@@ -191,13 +227,13 @@ class Memory:
         addresses = self._lane_addresses(buffer, index)
         kind = vectors.shaped(index, addresses.type.element.pointee)
         found = self._tagged(self._masked("gather", kind, addresses, INT(4), self.mask, kind(None)), buffer)
-        return vectors.with_precision(self.builder, found, self.geometry.number)
+        return vectors.with_precision(self.builder, found, self.number_type)
 
     def _lane_addresses(self, buffer: Buffer, index: Vector) -> Vector:
         builder, width, start = self.builder, self.geometry.width, self._address(buffer, INDEX(0))
         places = builder.fptosi(index, vectors.shaped(index, INT if buffer.size * width < 2**31 else INDEX))
         if buffer.space in BY_LANE:
-            start = builder.bitcast(start, self.geometry.number.as_pointer())
+            start = builder.bitcast(start, start.type.pointee.element.as_pointer())
             places = builder.add(builder.mul(places, like(places, width)), places.type(list(range(width))))
         # llvmlite cannot work out the type of an address for each lane.
         addresses = builder.gep(start, [INT(0)])
@@ -210,23 +246,22 @@ class Memory:
 
     def scatter(self, buffer: Buffer, index: Vector, value: Vector) -> None:
         builder, value = self.builder, self.as_row(value)
-        if buffer.size <= SMALL_TABLE or (self._lesionable(buffer) and buffer.size <= 8 * SMALL_TABLE):
+        if buffer.size <= SMALL_TABLE:
             with vectors.counting(builder, INDEX(buffer.size)) as place:
                 here = builder.fcmp_ordered("==", index, self.as_row(place))
                 self.write(buffer, place, builder.select(here, value, self.read(buffer, place)))
             return
-        if self._lesionable(buffer):
-            clamps = self._by_lane(Buffer("clamps", buffer.offset, buffer.size), index)  # type: ignore[arg-type]
-            value = builder.select(builder.fcmp_ordered("==", clamps, clamps), clamps, value)
         addresses = self._lane_addresses(buffer, index)
+        value = vectors.with_precision(builder, value, addresses.type.element.pointee)
         self._tagged(self._masked("scatter", value.type, value, addresses, INT(4), self.mask), buffer)
 
 
 def _alias_tags(module: ir.Module, spans: set[range]) -> dict[range, Any]:
     """Tells LLVM that a store to a table, at whatever index, leaves the other channels as they are.
 
-    Two spans are apart or one holds the other, so they form a tree, as the types of its alias analysis do.
+    Spans that are apart, or of which one holds the other, form a tree, as the types of its alias analysis do.
     """
+    spans = {span for span in spans if not any(span.start < other.start < span.stop < other.stop for other in spans)}
     root, zero = module.add_metadata(["frame"]), INDEX(0)
     nodes: dict[range, Any] = {}
     for span in sorted(spans, key=lambda span: (-len(span), span.start)):

@@ -90,7 +90,11 @@ def _compile(text: str, optimise: bool) -> bytes:
 
 @cache
 def _source_digest(package: Path) -> bytes:
-    files = {*package.glob("*.py"), *_HERE.glob("*.py"), _HERE.parent / "streams.py"}
+    files = {
+        *package.glob("*.py"),
+        *_HERE.glob("*.py"),
+        *(_HERE.parent / name for name in ("streams.py", "divergence.py", "work.py")),
+    }
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).digest()
 
 

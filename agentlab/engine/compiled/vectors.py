@@ -19,8 +19,6 @@ _ROUNDER = 1.5 * 2**23 + 127
 _BITS_OF_ROOT_HALF = 0x3F3504F3
 # pi/2 in pieces, the first two so short that their products with a count of turns are exact.
 _QUARTER_TURN = (201 / 2**7, 2029 / 2**22, math.pi / 2 - 201 / 2**7 - 2029 / 2**22)
-# log(2) likewise: its first 32 bits, and the rest.
-_LOG_OF_TWO = (2977044471 / 2**32, 1.9082149292705877e-10)
 
 
 def splat(builder: Builder, value: Vector, width: int) -> Vector:
@@ -173,24 +171,6 @@ def _exp_factors(builder: Builder, value: Vector, sign: int, limit: float = 87.0
 
 def exp(builder: Builder, value: Vector, limit: float = 87.0) -> Vector:
     return builder.fmul(*_exp_factors(builder, value, 1, limit))
-
-
-def double_exp(builder: Builder, value: Vector) -> Vector:
-    """Good to the last digit or so. Unlike the C library's it has lanes, which give the bits that one number gives."""
-    value, rounder = minimum(builder, maximum(builder, value, like(value, -760.0)), like(value, 760.0)), 1.5 * 2**52
-    rounded = multiply_add(builder, value, like(value, 1 / math.log(2)), like(value, rounder))
-    power = builder.fsub(rounded, like(value, rounder))
-    for piece in _LOG_OF_TWO:
-        value = multiply_add(builder, power, like(value, -piece), value)
-    square = builder.fmul(value, value)
-    odd, even = (polynomial(builder, square, [1 / math.factorial(n) for n in range(top, 1, -2)]) for top in (13, 12))
-    result = multiply_add(builder, multiply_add(builder, odd, value, even), square, value)
-    result, bits = builder.fadd(result, like(value, 1.0)), builder.bitcast(rounded, shaped(value, INDEX))
-    half = builder.lshr(bits, like(bits, 1))
-    for part in (half, builder.sub(bits, half)):  # in two steps, the result overflows and underflows as it should
-        factor = builder.shl(builder.add(part, like(bits, 1023)), like(bits, 52))
-        result = builder.fmul(result, builder.bitcast(factor, value.type))
-    return result
 
 
 def logistic(builder: Builder, value: Vector) -> Vector:

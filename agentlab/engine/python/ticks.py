@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentlab.engine.streams import draw_bits, trial_key
+from agentlab.engine.residents import Resident
+from agentlab.engine.streams import draw_words, fraction, trial_key
 from agentlab.language.attributes import complain_of_name
 from agentlab.language.program import Kind, Slot
 from agentlab.support.arrays import Array, Arrays
@@ -17,15 +18,23 @@ class ChannelError(AttributeError):
     """A part named a channel that it cannot read or write."""
 
 
+class Lesions(NamedTuple):
+    """For each row of the frame, the value at which it is held or NaN, and the row that keeps its true value."""
+
+    clamps: Array
+    shadows: Array
+
+
 @dataclass(slots=True)
 class Lane:
     """One life's share of the engine's arrays."""
 
     spaces: Arrays
-    keys: list[int]
-    clamps: Array | None
-    objects: dict[int, dict[Any, Any]]
+    keys: Array
+    lesions: Lesions | None
+    residents: dict[tuple[bool, int, int], Resident]
     clock: tuple[int, int, int]  # the rows of the passage, the step and `acted`
+    player: int = 0  # whose turn it is
 
 
 class PythonTick:
@@ -34,18 +43,29 @@ class PythonTick:
     So a variable that holds it keeps the old numbers when the channel is assigned anew, as Python would have it.
     """
 
-    __slots__ = ("_at_birth", "_call_parts", "_draws", "_held", "_lane", "_part", "_salt")
+    __slots__ = ("_at_birth", "_call_parts", "_draws", "_held", "_key", "_lane", "_method", "_objects", "_salt")
     _slots: dict[str, Slot]
     _title: str
 
-    def __init__(self, lane: Lane, part: int, salt: int = 0, at_birth: bool = False) -> None:
-        self._lane, self._part, self._salt, self._at_birth, self._draws = lane, part, salt, at_birth, 0
+    def __init__(
+        self,
+        lane: Lane,
+        objects: dict[Any, Any] | None = None,
+        salt: int = 0,
+        at_birth: bool = False,
+        method: Callable[["PythonTick", str], Any] | None = None,
+    ) -> None:
+        self._lane, self._objects, self._salt, self._at_birth, self._method = lane, objects, salt, at_birth, method
+        self._draws = 0
+        self._key: tuple[int, int, int, int, int] | None = None
         self._held: dict[Slot, Array] = {}
         self._call_parts: Callable[[str], None]
 
     def __getattr__(self, name: str) -> Any:
         if name == "objects":
-            return self._lane.objects.setdefault(self._part, {})
+            return self._objects
+        if found := self._method and self._method(self, name):
+            return found
         raise ChannelError(complain_of_name(self._title, self._slots, name))
 
     def __dir__(self) -> list[str]:
@@ -53,23 +73,27 @@ class PythonTick:
 
     def _moment(self) -> tuple[int, int, int, int, int]:
         """What keys the method's draws."""
-        lane = self._lane
-        if self._at_birth:
-            return lane.keys[0], lane.keys[1], self._salt, 0, 0
-        passage, step, acted = (int(lane.spaces["frame"].item(row)) for row in lane.clock)
-        return (*trial_key(lane.keys, passage, lambda which, a, b: a if which else b), self._salt, step, acted)
+        if self._key is None:
+            passage, step, acted = (int(self._lane.spaces["frame"].item(row)) for row in self._lane.clock)
+            key = trial_key(self._lane.keys.tolist(), passage, self._at_birth, lambda which, a, b: a if which else b)
+            self._key = (*key, self._salt, step, acted)
+        return self._key
 
     def _draw(self) -> float:
         self._draws += 1
         moment = self._moment()
-        return float(draw_bits(moment, *moment[2:], self._draws - 1)) / 2**24
+        return float(fraction(draw_words(moment, *moment[2:], self._draws - 1)))
 
     def _settle(self) -> None:
         """Applies the lesions to the arrays in hand."""
-        if (clamps := self._lane.clamps) is not None:
+        if lesions := self._lane.lesions:
             for slot, values in self._held.items():
-                held = clamps[slot.span].reshape(slot.shape)
-                np.copyto(values, held, where=held == held)
+                held = lesions.clamps[slot.span].reshape(slot.shape)
+                if (differs := (held == held) & (held != values)).any():
+                    shadows = lesions.shadows[slot.span].reshape(slot.shape)
+                    differs_in_a_shadow = differs & (shadows != slot.offset + np.arange(slot.size).reshape(slot.shape))
+                    self._lane.spaces["frame"][shadows[differs_in_a_shadow]] = values[differs_in_a_shadow]
+                    np.copyto(values, held, where=differs)
 
     def _put_back(self) -> None:
         """Writes the arrays in hand to the frame, and lets go of them."""
@@ -87,7 +111,8 @@ class PythonTick:
             return self._held[slot]
         if slot.space == "frame" and self._held:
             self._hand_over(slot)
-        values = self._lane.spaces[slot.space][slot.span].reshape(slot.shape)
+        values = self._lane.spaces[slot.space][slot.span]
+        values = values.reshape(slot.shape) if len(slot.shape) > 1 else values
         if slot.space == "frame" and slot.writable:
             return self._held[slot] if slot in self._held else self._held.setdefault(slot, values.astype(float))
         if not slot.writable:
@@ -131,9 +156,10 @@ def _property(name: str, slot: Slot) -> property:
         if tick._held:
             tick._hand_over(slot)
         lane = tick._lane
-        if lane.clamps is None or (held := lane.clamps.item(row)) != held:
-            held = value.item() if isinstance(value, np.ndarray) else float(value)
-        lane.spaces[space][row] = held
+        value = value.item() if isinstance(value, np.ndarray) else float(value)
+        if lane.lesions and (held := lane.lesions.clamps.item(row)) == held:
+            lane.spaces[space][lane.lesions.shadows[row]], value = value, held
+        lane.spaces[space][row] = value
         if tick._held:
             tick._take_again(slot)
 
@@ -149,12 +175,14 @@ def _property(name: str, slot: Slot) -> property:
     def refuse(tick: PythonTick, value: Any) -> None:
         raise ChannelError(complain_of_name(tick._title, tick._slots, name))
 
+    if space == "player":
+        return property(lambda tick: tick._lane.player)
     if slot.shape:
         return property(lambda tick: tick._array(slot), write_array if slot.writable else refuse)
     return property(read_number, write_number if slot.writable else refuse)
 
 
-@lru_cache(256)
+@lru_cache(4096)
 def tick_class(title: str, slots: tuple[tuple[str, Slot], ...]) -> type[PythonTick]:
     """The class of the ticks of one part, with a property for each name that the part can reach."""
     names = {name: _property(name, slot) for name, slot in slots}

@@ -141,19 +141,20 @@ class _Job:
         worker.unfit = parcel.digest if is_new else b""
         worker.take(parcel)
         if is_new:
-            theirs = worker.live(self.engine, self._work, range(1))
+            theirs = worker.live(self._work, range(1))
             self.first_is_done.wait()
             if not self.left:  # nothing is at stake now, and if the job was stopped there is nothing to compare
                 worker.unfit = b""
                 return
-            if not np.array_equal(theirs, self._work.results[:1], equal_nan=True):
+            if not np.array_equal(theirs[0], self._work.results[:1], equal_nan=True):
                 raise ValueError("its results differ from this process's")
         worker.proven, worker.unfit = parcel.digest, b""
 
     def _hand_over(self, worker: "Worker", blocks: range) -> None:
         undone = [blocks]
         try:
-            self._work.results[blocks.start : blocks.stop] = worker.live(self.engine, self._work, blocks)
+            own = slice(blocks.start, blocks.stop)
+            self._work.results[own], self._work.endings[own] = worker.live(self._work, blocks)
             undone = []
         finally:
             with self._changed:

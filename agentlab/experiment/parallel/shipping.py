@@ -81,8 +81,10 @@ def _editable_modules() -> Iterator[tuple[str, ModuleType]]:
 
 def _bare(engine: Engine) -> Engine:
     bare = copy.copy(engine)
-    for name in ("plan", "clamp_table", "interpreter", "kernel"):
+    for name in ("plan", "shared", "interpreter", "backend", "suits_threads", "world_learns"):
         vars(bare).pop(name, None)
+    bare.variation = copy.copy(engine.variation)
+    bare.variation.facts = None
     return bare
 
 
@@ -90,7 +92,7 @@ def _as_read(plan: Plan | None) -> Plan | None:
     """The program, without its machine code and without what it takes to read the parts again."""
     if plan is None:
         return None
-    bare = replace(plan, facts=None, kernels={})  # type: ignore[arg-type]
+    bare = replace(plan, facts=None, derived={})  # type: ignore[arg-type]
     vars(bare)["digest"] = plan.digest
     return bare
 

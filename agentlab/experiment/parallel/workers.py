@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from joblib.externals.loky.backend import get_context
 
-from agentlab.engine.engine import Engine
-from agentlab.engine.work import Owners, Work
-from agentlab.experiment.genes import with_settings
+from agentlab.engine.work import Work
 from agentlab.experiment.parallel.blocks import live_through, portion
 from agentlab.experiment.parallel.shipping import Parcel, unpack
 from agentlab.support.arrays import Array
@@ -46,9 +44,9 @@ class Worker:
             self._ask(parcel.content)
             self._holds = parcel.digest
 
-    def live(self, engine: Engine, work: Work, blocks: range) -> Array:
-        """The results of those blocks, with the engine that it has taken."""
-        return self._ask(_lightened(engine, portion(work, blocks)))
+    def live(self, work: Work, blocks: range) -> tuple[Array, Array]:
+        """The results and the endings of those blocks, with the engine that it has taken."""
+        return self._ask(portion(work, blocks))
 
     def _start(self) -> None:
         context, self._holds = get_context("loky"), b""
@@ -72,33 +70,6 @@ class Worker:
         return answer
 
 
-def _lightened(engine: Engine, work: Work) -> Work:
-    """With only the rows of weights that it uses, and without what the worker's engine has already."""
-    first, last = work.owner_of[[0, -1]]
-    weights, parts, inherited, constants, settings = (
-        each if len(each) == 1 else each[first : last + 1] for each in (*work.owners, work.settings)
-    )
-    changes: Any = [list(map(_changes, engine.assembly.parts, own)) for own in parts]
-    owners = Owners(weights, changes, inherited, constants if engine.assembly.options.tables_vary else None)  # type: ignore[arg-type]
-    return replace(work, owner_of=work.owner_of - first, owners=owners, settings=np.asarray(settings))
-
-
-def _changes(part: Any, evolved: Any) -> dict[str, Any]:
-    names = () if evolved is part else type(part).model_fields
-    return {name: getattr(evolved, name) for name in names if getattr(evolved, name) is not getattr(part, name)}
-
-
-def _restored(engine: Engine, work: Work) -> Work:
-    assembly = engine.assembly
-    changes: Any = work.owners.parts
-    parts = [
-        [with_settings(part, own) if own else part for part, own in zip(assembly.parts, row, strict=True)]
-        for row in changes
-    ]
-    constants = work.owners.constants if assembly.options.tables_vary else assembly.constants[None]
-    return replace(work, owners=work.owners._replace(parts=parts, constants=constants), results=np.array(work.results))
-
-
 def _serve(pipe: Any, parent: int) -> None:
     def follow() -> None:
         wait_for_end(parent)
@@ -114,8 +85,9 @@ def _serve(pipe: Any, parent: int) -> None:
                 if isinstance(request, bytes):
                     (engine := unpack(request)).prepare()
                 else:
-                    live_through(engine, work := _restored(engine, request))
-                    answer = work.results
+                    work = replace(request, results=np.array(request.results), endings=np.array(request.endings))
+                    live_through(engine, work)
+                    answer = work.results, work.endings
             except Exception as error:  # the parent does that part itself, and so meets any real error first hand
                 pipe.send((repr(error), None))
             else:

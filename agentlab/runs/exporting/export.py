@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agentlab.experiment.differentiable import Differentiable
-from agentlab.experiment.genes import expressed
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Feeling, Motor, Observation, Sense
 from agentlab.runs.exporting.stepping import staleness
@@ -53,7 +52,7 @@ def export(run: Run | Path | str, agent: int | None = None) -> Exported:
         raise UserError(f"Exporting needs {', '.join(missing)}. Install with: pip install {' '.join(missing)}")
     from agentlab.runs.exporting.onnx_graph import Graph, run_in_onnxruntime
 
-    parts = expressed(lab.parts, lab.genes, list(lab.evolved(champion[0]).values()))
+    parts = lab.parts_of(champion)
     controller = Differentiable(lab, controller=next(part for part in parts if part.kind == "controller"))  # type: ignore[arg-type]
     seen, wanted = _sample(lab, champion, controller)
     names, gains = _sources(lab, champion, seen)
@@ -148,7 +147,7 @@ def _lesions(lab: Lab) -> tuple[Array, Array]:
 
     A control that cuts something stands between the controller and the feelings and motors, so theirs stay outside.
     """
-    slots, table, wiring = lab.engine.assembly.slots, lab.engine.clamp_table, lab.wiring
+    slots, table, wiring = lab.engine.assembly.slots, lab.engine.shared.clamps, lab.wiring
     feelings = dict(zip(wiring.labels(Feeling), table[slots["feelings"].span], strict=True))
     felt, motors = np.array([feelings[label] for label in wiring.felt]), table[slots["motors"].span]
     through = 1.0 if lab.control.intact else np.nan

@@ -146,6 +146,7 @@ class Job:
 
     def _start(self, lab: Lab, record: Provenance, saved: checkpoint.Checkpoint | None) -> Training:
         initial = None if saved else starting_weights(lab, record)
+        lab.find_means(initial)
         lab.prepare()  # compile now, so that the rate shown is the training's own
         for line in lab.slower_ways:
             self.watcher.announce(line)

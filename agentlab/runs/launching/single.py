@@ -24,6 +24,7 @@ from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.provenance.survey import Survey, differing_keys
 from agentlab.runs.store.continuity import going_on, inherited, refuse_edited_config, repointed
 from agentlab.runs.store.folder import Planner, claim, exclusive, write_config, write_provenance, write_result
+from agentlab.runs.store.migration import read_weights
 from agentlab.runs.store.records import refuse_unstorable
 from agentlab.runs.store.run import Run
 from agentlab.support.errors import UserError
@@ -32,9 +33,9 @@ from agentlab.support.notices import listening
 
 def vet(recipe: Recipe) -> Lab:
     """Refuse a bad config before it has a folder, and tidy a good one's types."""
-    lab = adopt(Lab(recipe.config, kept=inherited(recipe.config)), set(map(key_of, recipe.overrides)))
+    lab = adopt(Lab(recipe.config, kept=inherited(recipe.config)), set(map(key_of, recipe.overrides)), read_weights)
     lab.check()
-    initial_weights(lab)
+    initial_weights(lab, read_weights)
     build_tracker(recipe.config.get("tracker"))
     refuse_unstorable(lab.config)
     recipe.config = lab.config

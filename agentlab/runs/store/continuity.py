@@ -9,12 +9,13 @@ from agentlab.config.overrides import key_of, parse, quote
 from agentlab.config.paths import as_path
 from agentlab.config.plain_values import each_text
 from agentlab.config.schema import Config, flatten, with_values
-from agentlab.experiment.lab import Lab
+from agentlab.experiment.lab import Lab, passed_on
 from agentlab.experiment.weights import identify, initial_weights
 from agentlab.runs.provenance.data import as_list
 from agentlab.runs.provenance.record import Provenance, Source
 from agentlab.runs.provenance.survey import Survey, edits
 from agentlab.runs.store.layout import CONFIG, PROVENANCE
+from agentlab.runs.store.migration import read_weights
 from agentlab.runs.store.results import CHAMPION, POPULATION
 from agentlab.runs.store.run import Run
 from agentlab.runs.store.sources import store_of
@@ -33,13 +34,13 @@ def source_run(config: Config) -> Run | None:
 
 def inherited(config: Config) -> Arrays:
     """What the run that `init` names has kept."""
-    return source.kept if (source := source_run(config)) else {}
+    return passed_on(source.kept) if (source := source_run(config)) else {}
 
 
 def planned(survey: Survey, config: Config) -> Provenance:
     """The record of a run that has yet to start."""
     record = survey.record(config)
-    if (initial := initial_weights(survey.lab)) is not None:
+    if (initial := initial_weights(survey.lab, read_weights)) is not None:
         record.origin = identify(initial)
     if source := source_run(survey.lab.config):
         _descend(record, source)
@@ -118,7 +119,7 @@ def repointed(run: Run, overrides: Sequence[str]) -> Run:
 
 def starting_weights(lab: Lab, record: Provenance) -> Array | None:
     """What `init` gives. Raises if that is not what it gave when the run was planned."""
-    initial = initial_weights(lab)
+    initial = initial_weights(lab, read_weights)
     if initial is not None and record.origin not in (None, identify(initial)):
         raise UserError(
             f"init={lab.settings.init} holds other weights than when this run was planned. "

@@ -14,12 +14,13 @@ import numpy as np
 from agentlab.config.schema import Config, defaults
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
+from agentlab.experiment.inheritance import LOST
 from agentlab.experiment.weights import identify
 from agentlab.model.parts import Part, Settings
 from agentlab.runs.provenance.record import FORMAT, Provenance
 from agentlab.runs.store.layout import CONFIG
 from agentlab.runs.store.records import read_plain, unreadable
-from agentlab.runs.store.results import CHAMPION
+from agentlab.runs.store.results import CHAMPION, POPULATION, RESULT
 from agentlab.support.arrays import Arrays
 from agentlab.support.files import read_arrays
 
@@ -115,6 +116,9 @@ def upgraded_test(arrays: Arrays, number: int, result: dict[str, Any]) -> Arrays
 def read_weights(path: Path) -> Arrays:
     """A file of weights. Format 1 left their switches to the config, and did not name a cohort's agents."""
     arrays = read_arrays(path)
+    if path.name == POPULATION and _only_lived_in_format_2(path.parent):
+        arrays[f"trait.{LOST}"] = np.zeros(0)
+        return {name: values for name, values in arrays.items() if name != "agents"}
     if '"switches"' in str(arrays.get("layout", '"switches"')) or not (path.parent / CONFIG).exists():
         return arrays
     config, champion = read_plain(path.parent / CONFIG, dict), path.with_name(CHAMPION)
@@ -129,6 +133,14 @@ def read_weights(path: Path) -> Arrays:
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise unreadable(path, f"it does not fit the config beside it ({error})") from None
     return arrays
+
+
+def _only_lived_in_format_2(folder: Path) -> bool:
+    """Such a run kept its agents only as they began."""
+    if not ((folder / RESULT).exists() and read_plain(folder / RESULT, dict).get("format") == 2):
+        return False
+    learner = read_plain(folder / CONFIG, dict).get("learner")
+    return isinstance(learner, dict) and learner.get("name") == "none"
 
 
 def read_scan(path: Path, config: Config) -> Arrays:

@@ -133,7 +133,7 @@ class Run:
         if not path.exists():
             raise UserError(f"{self.folder} has no champion yet. Finish it with `agentlab resume`.")
         try:
-            champions = read_champions(path)
+            champions = read_champions(path, migration.read_weights)
             if champions.ndim != 2 or champions.dtype.kind != "f" or not len(champions):
                 raise ValueError("its weights are not rows of numbers")
         except (LookupError, ValueError, TypeError) as error:

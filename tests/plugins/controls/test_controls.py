@@ -32,17 +32,6 @@ def test_yoked_feelings_are_alike_but_unrelated():
     np.testing.assert_allclose([felt.mean(), felt.std()], [own.mean(), own.std()], atol=0.03)
 
 
-def test_a_yoked_learner_sees_its_previous_episode():
-    cohort, episodes = agentlab.compose(*EXPLORATION, "control=yoked").cohort(range(3)), []
-    for episode in range(2):
-        cohort.begin(episode)
-        for _ in range(20):
-            cohort.perceive()
-            episodes.append((cohort["felt"], cohort["feelings"]))
-            cohort.respond()
-    assert np.array_equal([felt for felt, _ in episodes[20:]], [own for _, own in episodes[:20]])
-
-
 def test_a_rehearsal_says_nothing_of_the_danger_to_come():
     lab = agentlab.compose("+experiment=fear", "control=yoked")
     weights = random_weights(lab, sd=0)

@@ -21,6 +21,9 @@ def test_joy_and_distress_are_the_halves_of_a_td_error():
     for before, after, reward in zip(features, features[1:], seen["reward"], strict=False):
         errors.append(reward + 0.9 * value @ after - value @ before)
         value += 0.1 * errors[-1] * before / (before @ before)
+    errors[-1] = (
+        seen["reward"][-1] - value @ features[-1]
+    )  # the last step ends the trial, so its outcome is felt at once
     np.testing.assert_allclose(seen["joy"], np.clip(errors, 0, None), atol=1e-4)
     np.testing.assert_allclose(seen["distress"], -np.clip(errors, None, 0), atol=1e-4)
     assert min(errors) < 0 < max(errors)

@@ -79,7 +79,7 @@ def test_a_move_slips_to_right_angles(tmp_path, move, chances):
 
 def test_food_is_in_one_place_for_a_life_and_scatters_the_agent():
     lab = agentlab.compose("+experiment=happiness", "environment.map=[FSF#.]", "environment.slip=0")
-    batch = moved(lab, 1, 600)
+    batch = moved(lab, 1, 2400)
     fed = batch["food"] > 0
     assert np.array_equal(fed, batch["drawn_cell"] == 2)
     assert fed.mean() == pytest.approx(0.5, abs=0.06)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import agentlab
+from agentlab.discovery.registry import registry
 from fear_reference import Trial
 from support import ROOT, random_weights
 
@@ -45,8 +46,8 @@ def references(lab, batch):
 @pytest.mark.parametrize("case", CASES)
 def test_every_step_agrees(case, genes, monkeypatch):
     """The reference follows the product's gaze and hidden state, so that rounding cannot grow."""
-    if case == "double":
-        monkeypatch.setattr("agentlab.engine.planning._LONGEST_LIFE_IN_FLOAT32", 0)
+    for kind, option in (("environment", "board"), ("body", "icub"), ("controller", "rnn")) * (case == "double"):
+        monkeypatch.setattr(registry().parts[kind][option], "precision", "float64")
     lab = agentlab.compose("+experiment=fear", *CASES[case])
     weights = random_weights(lab, seed=3)
     blocks = lab.wiring.split(weights[0])

@@ -24,6 +24,7 @@ class Drift(Environment):
     """Trials end in both ways."""
 
     option = "_drift"
+    time_limit = True
     actions: str = "choice"
 
     @property

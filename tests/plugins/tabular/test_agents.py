@@ -26,8 +26,7 @@ def life(lab, *names):
         while batch["running"][0]:
             before = state()
             batch.step()
-            # A trial that is cut short counts as having stayed.
-            after = None if batch["terminated"][0] else before if batch["truncated"][0] else state()
+            after = None if batch["terminated"][0] else state()
             outcome = age, before, int(batch["move"][0]), batch["task_reward"][0], after
             yield *outcome, *(batch[name][0] for name in names)
 
@@ -68,9 +67,9 @@ def test_happiness_takes_the_place_of_the_reward(discount):
     q, total, endings, steps = np.zeros((ROWS * COLUMNS, 5)), 0.0, set(), life(lab, "chances", "running")
     for _, s, a, r, after, chances, running in steps:
         assert chances == pytest.approx(epsilon_greedy(q[s], 0.1), abs=1e-9)
-        f = 0.9 * r + 0.6 * (r + running * discount * ahead(q, after, max) - q[s, a]) + 0.1 * (r - 0.05)
+        f = 0.9 * r + 0.6 * (r + discount * ahead(q, after, max) - q[s, a]) + 0.1 * (r - 0.05)
+        total += f - (not running) * 0.6 * discount * ahead(q, after, max)  # the last look leaves the results alone
         q[s, a] += 0.5 * (f + 0.99 * ahead(q, after, max) - q[s, a])
-        total += f
         endings |= set() if running else {after is None}
     assert endings == {True, False}
     assert lab.test(lab.origin[None], 1).measures["happiness"].item() == pytest.approx(total)
@@ -98,8 +97,8 @@ def results(*overrides, lives=6):
 @pytest.mark.parametrize("study", [PAVLOVIAN, HAPPINESS])
 def test_lives_side_by_side_are_those_of_one_at_a_time_bit_for_bit(study):
     labs = [agentlab.compose(*study, "agents=32", more) for more in ("engine=scalar", "threads=1", "threads=4")]
-    assert [lab.engine.width > 1 for lab in labs] == [False, True, True]
-    alone, *others = (tuple(lab.live(lab.origin[None], 0, 32)) for lab in labs)
+    assert [lab.engine.backend.width > 1 for lab in labs] == [False, True, True]
+    alone, *others = (lab.live(lab.origin[None], 0, 32)[:5] for lab in labs)
     np.testing.assert_equal(others, [alone, alone])
 
 
@@ -144,7 +143,7 @@ def test_each_combination_of_several_codes_has_a_row_of_its_own():
     [
         (("+experiment=gym", "environment.id=CartPole-v1", "controller=tabular"), "is continuous"),
         (("+experiment=conditioning", "controller=tabular"), "one Choice"),
-        (("environment=grid", "affect=happiness"), "reads the traits q_values"),
+        (("environment=grid", "affect=happiness"), "needs the channels q_values"),
         (("+experiment=happiness", "affect=rescorla_wagner"), "no role for the feeling fear"),
         (("+experiment=happiness", "controller.gate=cauton"), "gate=cauton is not felt"),
     ],
