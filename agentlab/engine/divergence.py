@@ -10,7 +10,6 @@ from agentlab.language.program import (
     Draw,
     Exit,
     ForPlayers,
-    Group,
     Label,
     LightUp,
     Load,
@@ -71,7 +70,7 @@ class Divergence:
                     self._pass_on(carried, first)
                     self._visit(inside, around)
                     self._pass_on(carried, following or first)
-                case Group(inside) | Method(body=inside) | ForPlayers(body=inside):
+                case Method(body=inside) | ForPlayers(body=inside):
                     self._visit(inside or [], around)
 
 

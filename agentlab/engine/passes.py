@@ -13,7 +13,6 @@ from agentlab.language.program import (
     Dense,
     Exit,
     ForPlayers,
-    Group,
     Kind,
     Label,
     LightUp,
@@ -40,7 +39,7 @@ def rewrite(body: Sequence[Statement], change: Callable[[Statement], Sequence[St
         if isinstance(statement, Branch):
             sides = rewrite(statement.then, change), rewrite(statement.otherwise, change)
             result.append(replace(statement, then=sides[0], otherwise=sides[1]))
-        elif isinstance(statement, Block | Loop | Group | Method | ForPlayers):
+        elif isinstance(statement, Block | Loop | Method | ForPlayers):
             result.append(
                 statement if statement.body is None else replace(statement, body=rewrite(statement.body, change))
             )

@@ -2,38 +2,15 @@
 
 import copy
 from collections.abc import Iterable
-from enum import Enum
-from pathlib import PurePath
-from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from agentlab.engine.uses import uses_of
+from agentlab.engine.uses import is_fixed, uses_of
 from agentlab.model.parts import LoopPart
 from agentlab.support.errors import UserError
 
-_FIXED = (
-    int,
-    float,
-    complex,
-    str,
-    bytes,
-    range,
-    type(None),
-    Enum,
-    PurePath,
-    np.generic,
-    type,
-    FunctionType,
-    ModuleType,
-)
 _LARGEST_COPIED = 2**16
-
-
-def is_fixed(value: Any) -> bool:
-    """Whether nothing can change it in place."""
-    return all(map(is_fixed, value)) if isinstance(value, tuple | frozenset) else isinstance(value, _FIXED)
 
 
 def changeable_attributes(part: LoopPart, methods: Iterable[str]) -> set[str]:

@@ -6,14 +6,18 @@ It serves where there is no program to look at. It errs towards finding too much
 import dis
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property, lru_cache, partial
 from itertools import product
+from numbers import Number
+from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from agentlab.language.source import is_users, packages_of
 from agentlab.model.parts import LoopPart
 
+_FIXED = (Number, str, bytes, range, type(None), Enum, PurePath, type, FunctionType, ModuleType)
 _BY_COMPUTED_NAME = {"getattr", "setattr", "vars", "eval", "exec"}
 
 
@@ -35,13 +39,21 @@ class Uses:
         """An array can be written through any name that it has been read into."""
         return self.computes_names or name in self.assigns or (is_array and name in self.reads)
 
-    def outside_values(self) -> Iterator[tuple[str, Any]]:
-        """What it can reach that belongs to no one life, as it is now."""
-        yield from ((name, namespace.get(name)) for (_, name), namespace in self.globals.items())
+    def changeable_values(self) -> Iterator[tuple[str, Any]]:
+        """What it can reach and may change that belongs to no one life, as it is now."""
+        named = ((name, namespace.get(name)) for (_, name), namespace in self.globals.items())
+        yield from ((name, value) for name, value in named if name in self.assigns or not is_fixed(value))
         yield from ((name, cell.cell_contents) for name, cell in self.cells.items())
         for owner, name in product(self.owners, sorted(self.reads | self.assigns)):
-            if not (isinstance(owner, LoopPart) and name in (owner.__pydantic_private__ or ())):
-                yield from ((name, value) for value in _attributes(owner, name))
+            is_part = isinstance(owner, LoopPart)  # whose fields are frozen, and whose private attributes are copied
+            for value in () if is_part and name in (owner.__pydantic_private__ or ()) else _attributes(owner, name):
+                if (name in self.assigns and not is_part) or not is_fixed(value):
+                    yield name, value
+
+
+def is_fixed(value: Any) -> bool:
+    """Whether nothing can change it in place."""
+    return all(map(is_fixed, value)) if isinstance(value, tuple | frozenset) else isinstance(value, _FIXED)
 
 
 def uses_of(part: LoopPart, method: str) -> Uses:

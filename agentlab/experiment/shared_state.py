@@ -11,7 +11,6 @@ import numpy as np
 
 from agentlab.engine.batch import Batch
 from agentlab.engine.engine import Engine
-from agentlab.engine.residents import is_fixed
 from agentlab.engine.uses import uses_of
 from agentlab.support.errors import UserError
 
@@ -32,14 +31,12 @@ def refuse_shared_state(engine: Engine, new_life: Callable[[], Batch]) -> None:
         if not hasattr(getattr(part, name), "as_written")
     ]
 
-    assigned = {name for _, uses in watched for name in (*uses.assigns, *uses.cells)}
-
     def imprints() -> dict[tuple[str, str, int], Any]:
         return {
             (part.title(), name, place): _imprint(value, _DEEPEST)
             for part, uses in watched
-            for place, (name, value) in enumerate(uses.outside_values())
-            if not isinstance(value, _CODE) and value is not part and (name in assigned or not is_fixed(value))
+            for place, (name, value) in enumerate(uses.changeable_values())
+            if not isinstance(value, _CODE) and value is not part
         }
 
     if not imprints():

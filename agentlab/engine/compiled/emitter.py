@@ -27,7 +27,7 @@ BLOCK, LANES, PLAYER, TURNS = range(4)
 TURNS_BETWEEN_POLLS, _STEPS_BETWEEN_POLLS = 2**20, 2**15
 # A side of a branch with no more statements than this costs less to run than to test for.
 _MOST_RUN_UNTESTED = 10
-_FREE = program.Exit | program.Group | program.Block | program.Branch | program.Allocate | program.Check
+_FREE = program.Exit | program.Block | program.Branch | program.Allocate | program.Check
 
 
 @dataclass
@@ -147,9 +147,6 @@ class Emitter:
 
     def _emit_lightup(self, statement: program.LightUp) -> None:
         light_up(self.memory, statement, self.memory.as_row(self._value(statement.level)))
-
-    def _emit_group(self, statement: program.Group) -> None:
-        self.emit(statement.body)
 
     def _emit_forplayers(self, statement: program.ForPlayers) -> None:
         memory, players = self.memory, statement.players
