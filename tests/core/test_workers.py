@@ -159,9 +159,11 @@ class Stuck(agentlab.Affect):
     def appraise(self, tick):
         if os.getpid() != PARENT:
             print(os.getpid(), flush=True)
-        time.sleep(200)
+        time.sleep(200 * ("STUCK" in os.environ))
 
 lab = agentlab.compose("+experiment=gym", "environment.id=CartPole-v1", "affect=stuck", "engine=python", "threads=2")
+lab.prepare()
+os.environ["STUCK"] = "yes"
 lab.test(np.zeros((1, lab.wiring.weight_count)), 4)
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as parent:
