@@ -55,6 +55,7 @@ nav:
       - plugins.md
   - Results:
       - analysis.md
+      - individuals.md
       - inside.md
       - python-api.md
       - run-folder.md

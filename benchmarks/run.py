@@ -23,6 +23,8 @@ TABLES = {
     "waiting": "waiting.waits",
     "growth": "waiting.growth",
     "lives": "lives.steps",
+    "reports": "reports.many_conditions",
+    "false-alarms": "false_alarms.rates",
     "many-lives": "lives.memory",
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from agentlab.discovery.registry import registry
 from agentlab.report.findings import Comparison, Correlation, Finding, Findings, Trend
+from agentlab.report.findings.comparisons import families
 from agentlab.report.findings.evidence import Outcome
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import counted, some
@@ -28,7 +29,7 @@ def sentences(findings: Findings) -> list[str]:
     paragraphs = [
         _headline([*comparisons, *findings.trends, *findings.correlations]),
         *_emptiness(empty),
-        *_told(comparisons, _comparison, "comparison"),
+        *_comparisons(comparisons),
         *_told(trends, _trend, "trend"),
         *_told(findings.correlations, _correlation, "varied setting"),
         _lesion_caveat(comparisons),
@@ -42,6 +43,28 @@ def _told(findings: Sequence[F], tell: Callable[[F], str], noun: str) -> list[st
         return list(map(tell, findings))
     ranked = sorted(findings, key=lambda one: min(np.nan_to_num(one.outcomes[name].p, nan=2) for name in one.returns))
     return [*map(tell, ranked[:_MOST_TOLD]), f"The table has the other {counted(len(findings) - _MOST_TOLD, noun)}."]
+
+
+def _comparisons(comparisons: Sequence[Comparison]) -> list[str]:
+    """One change that was made under many conditions is summed up."""
+    sets = families(comparisons)
+    if len(comparisons) <= _MOST_TOLD or len(sets) > _MOST_TOLD:
+        return _told(comparisons, _comparison, "comparison")
+    return [_family(own) if len(own) > 1 else _comparison(own[0]) for own in sets]
+
+
+def _family(family: Sequence[Comparison]) -> str:
+    clauses = []
+    for name in family[0].returns:
+        outcomes = [one.outcomes[name] for one in family if name in one.outcomes]
+        changes = sorted((outcome.effect.change for outcome in outcomes), key=lambda change: change.mean)
+        signs = [np.sign(outcome.effect.change.mean) for outcome in outcomes if outcome.shown]
+        least, most = (change.show(change.mean) for change in (changes[0], changes[-1]))
+        clauses.append(
+            f"{_name(name)} is shown to fall in {signs.count(-1)} and to rise in {signs.count(1)}, and its change runs "
+            f"from {least} to {most}"
+        )
+    return f"“{family[0].change}” against “{family[0].against}”, under {len(family)} conditions: {_joined(clauses)}"
 
 
 def _headline(findings: Sequence[Finding]) -> str:
@@ -72,17 +95,22 @@ def _headline(findings: Sequence[Finding]) -> str:
 
 
 def _what_changes_what(found: Sequence[Finding]) -> str:
-    results: dict[str, dict[str, None]] = defaultdict(dict)
+    results, partners, alike = (defaultdict[str, list[str]](list) for _ in range(3))
     for one in found:
-        results[one.cause] |= dict.fromkeys(map(_name, map(whole, one.shown)))
-    causes = defaultdict(list)
+        cause = f"“{one.change}”" if isinstance(one, Comparison) else one.cause
+        if isinstance(one, Trend) and one.partners:
+            partners[cause] += one.partners
+        else:
+            results[cause] += [_name(whole(name)) for name in one.shown]
     for cause, own in results.items():
-        causes[some(list(own), _MOST_NAMED)].append(cause)
-    clauses = [
-        f"{some(own, _MOST_NAMED)} {'change' if len(own) > 1 else 'changes'} {changed}"
-        for changed, own in causes.items()
-    ]
-    return "; ".join(clauses[:_MOST_NAMED]) + "; and the tables have more" * (len(clauses) > _MOST_NAMED)
+        alike[_some(sorted(own, key=lambda name: (name != "fitness", name)))].append(cause)
+    clauses = [f"{_some(own)} {'change' if len(own) > 1 else 'changes'} {changed}" for changed, own in alike.items()]
+    clauses += [f"{cause} interacts with {_some(own)}" for cause, own in partners.items()]
+    return "; ".join(clauses[:_MOST_TOLD]) + "; and the tables have more" * (len(clauses) > _MOST_TOLD)
+
+
+def _some(items: Sequence[str]) -> str:
+    return some(list(dict.fromkeys(items)), _MOST_NAMED)
 
 
 def _name(result: str) -> str:
@@ -109,7 +137,7 @@ def _joined(clauses: Sequence[str]) -> str:
     return " ".join(f"{'Then ' * bool(index)}{clause}." for index, clause in enumerate(clauses))
 
 
-def _difference(subject: str, outcome: Outcome) -> str:
+def _difference(subject: str, outcome: Outcome, what: str = "a change of") -> str:
     change = outcome.effect.change
     before, after = map(change.show, (outcome.before, outcome.after))
     if change.n < FEWEST:
@@ -118,7 +146,7 @@ def _difference(subject: str, outcome: Outcome) -> str:
         return f"{subject} is the same, {before}"
     if outcome.shown:
         return f"{subject} {'rises' if change.mean > 0 else 'falls'} from {before} to {after} ({_evidence(outcome)})"
-    return f"{subject} goes from {before} to {after}, which may be chance ({_evidence(outcome)})"
+    return f"{subject} goes from {before} to {after}, which may be chance ({_evidence(outcome, what)})"
 
 
 def _others(finding: Finding, verb: str = "change too", word: str = "by") -> str:
@@ -168,7 +196,7 @@ def _slope(subject: str, outcome: Outcome) -> str:
 def _moderation(trend: Trend, subject: str, outcome: Outcome) -> str:
     effect = f"the effect of “{trend.moderated}” on {subject}"
     if not outcome.shown:
-        return _difference(effect, outcome)
+        return _difference(effect, outcome, "a fitted change of")
     change = outcome.effect.change
     before, after = map(change.show, (outcome.before, outcome.after))
     how = "more" if abs(outcome.after) > abs(outcome.before) else "less"

@@ -44,7 +44,10 @@ def write_report(
         overview = general.overview(runs, groups)
         if all(one.factor for one in findings.comparisons) and not findings.alone:
             overview.items += general.suggestion(finished)
-        leading = [interventions.section(finished, findings), overview, *_claims(folders[0], finished)]
+        answer = interventions.section(finished, findings)
+        if not answer.items:
+            overview.items += methods.terms(finished)
+        leading = [answer, overview, *_claims(folders[0], finished)]
         offered = registry().hook.agentlab_report_sections(groups=finished)
         sections = [
             *leading,

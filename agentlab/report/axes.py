@@ -13,7 +13,7 @@ from agentlab.report.drawing import (
     line_style,
     panels,
     result_label,
-    shade,
+    shades,
     shared_legend,
     sparse,
     wrap,
@@ -25,6 +25,7 @@ from agentlab.support.digits import decimals, with_decimals
 from agentlab.support.intervals import Estimate, estimate
 
 _MOST_LINES, _MOST_MAPS, _MOST_TICKS, _MOST_WRITTEN = 7, 4, 7, 7
+_ASIDE = 0.012
 
 
 class Point(NamedTuple):
@@ -50,7 +51,8 @@ def result_charts(groups: Sequence[Group], names: Sequence[str], factors: Sequen
 def effect_charts(comparisons: Sequence[Comparison], factors: Sequence[Factor]) -> list[Chart]:
     """The same for what the comparisons change, which shows their interactions with the factors."""
     comparisons = [one for one in comparisons if not (one.factor and one.factor.has_trend)]
-    names = dict.fromkeys(name for one in comparisons for name, outcome in one.outcomes.items() if outcome.moved)
+    moved = {name for one in comparisons for name, outcome in one.outcomes.items() if outcome.moved}
+    names = dict.fromkeys(name for one in comparisons for name in one.outcomes if name in moved)
     points = {
         f"change in {result_label(name)}": [
             Point(one.group, one.outcomes[name].effect.change) for one in comparisons if name in one.outcomes
@@ -86,8 +88,9 @@ def _lines(subject: str, points: Points, along: Factor, on_axes: Sequence[Factor
         for point in own:
             words = point.words(*on_axes) if crowded else point.words(along)
             by_line[words if words in styles else ""].append(point)
-        for words, line in by_line.items():
-            _plot_line(axis, along, line, crowded, words, styles.get(words, line_style(0)))
+        for index, (words, line) in enumerate(by_line.items()):
+            aside = _ASIDE * (index - (len(by_line) - 1) / 2)
+            _plot_line(axis, along, line, aside, crowded, styles.get(words, line_style(0)) | {"label": words})
         if are_changes:
             axis.axhline(0, color="grey", linewidth=0.8, zorder=0)
         axis.set(xlabel=wrap(along.name), ylabel=wrap(label, 28), xscale="log" if along.logarithmic else "linear")
@@ -113,22 +116,25 @@ def _styles(lines: Mapping[str, Point], others: Sequence[Factor]) -> dict[str, d
     for factor in others:
         levels = [factor.level(point.group) for point in lines.values()]
         if factor.has_trend and all(map(is_number, levels)) and len(set(levels)) == len(lines):
-            return {words: {"color": shade(place)} for words, place in zip(lines, factor.places(levels), strict=True)}
+            return dict(zip(lines, shades(levels), strict=True))
     return {words: line_style(index) for index, words in enumerate(lines)} if len(lines) <= 2 * len(COLOURS) else {}
 
 
-def _plot_line(axis: Any, along: Factor, line: Sequence[Point], crowded: bool, label: str, style: Any) -> None:
+def _plot_line(axis: Any, along: Factor, line: Sequence[Point], aside: float, crowded: bool, style: Any) -> None:
+    """`aside` is the share of the axis by which the line is moved, so that its intervals cover no others."""
     placed = [(level, *point.mean[:3]) for point in line if is_number(level := along.level(point.group))]
     for point in (point for point in line if not is_number(along.level(point.group))):
         axis.axhline(point.mean.mean, color=style["color"], linestyle="--", linewidth=1, label=point.words())
     if not placed:
         return
     x, mean, low, high = np.array(placed).T
+    least, greatest = along.numbers[0], along.numbers[-1]
+    x = x * (greatest / least) ** aside if along.logarithmic else x + (greatest - least) * aside
     faint = {"color": style["color"], "alpha": 0.3 if crowded else 1}
     axis.vlines(x, low, high, linewidth=1, **faint)
     axis.plot(x, mean, "o", markersize=2.5 if crowded else 4, markeredgewidth=0, **faint)
     levels = np.unique(x)
-    axis.plot(levels, [estimate(mean[x == level]).mean for level in levels], linewidth=1.5, label=label, **style)
+    axis.plot(levels, [estimate(mean[x == level]).mean for level in levels], linewidth=1.5, **style)
 
 
 def _heat_maps(subject: str, points: Points, on_axes: Sequence[Factor], are_changes: bool) -> list[Chart]:
@@ -155,11 +161,15 @@ def _heat_maps(subject: str, points: Points, on_axes: Sequence[Factor], are_chan
             own_axes = axes[row * len(titles) :][: len(titles)]
             for axis, title, grid in zip(own_axes, titles, grids, strict=True):
                 image = _draw_grid(axis, grid, grids.compressed(), are_changes)
-                axis.set(title=wrap(title, 30), xlabel=wrap(across.name), ylabel=wrap(up.name, 28))
+                axis.set(
+                    title=wrap(", ".join(filter(None, [label, title])), 30),
+                    xlabel=wrap(across.name),
+                    ylabel=wrap(up.name, 28),
+                )
                 for ticks, factor in ((axis.set_xticks, across), (axis.set_yticks, up)):
                     named = sparse(range(len(factor.numbers)), _MOST_TICKS - 2 * (len(factor.numbers) > _MOST_TICKS))
                     ticks(named, [f"{factor.numbers[index]:.3g}" for index in named], size=8)
-            figure.colorbar(image, ax=own_axes, label=wrap(label, 28))
+            figure.colorbar(image, ax=own_axes)
         maps.append(Chart(f"{subject} by {across.name} and {up.name}", figure, note))
     return maps
 

@@ -25,15 +25,15 @@ class Camera:
         """One trial of the batch as it is now, as 384 rows of 480 RGB pixels. It is white if nothing is drawn."""
         from PIL import Image
 
-        from agentlab.report.replay.gif import _SCALE, _paint
+        from agentlab.report.replay.gif import SCALE, paint
         from agentlab.report.replay.pictures import Frame
 
         self._canvases.append(canvas := self._artist(batch, trial, step))
         whole = Image.new("RGB", _SIZE, "white")
         if canvas.shapes:
             frame = Frame(self._canvases)
-            image = Image.new("RGB", [_SCALE * side for side in frame.size], "white")
-            _paint(image, frame.pictures(list(self._canvases))[-1])
+            image = Image.new("RGB", [SCALE * side for side in frame.size], "white")
+            paint(image, frame.pictures(list(self._canvases))[-1])
             image.thumbnail(_SIZE)
             whole.paste(image, ((whole.width - image.width) // 2, (whole.height - image.height) // 2))
         return np.array(whole)

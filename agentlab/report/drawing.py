@@ -20,7 +20,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _DASHES = ("-", "--", ":", "-.")
 _PHASE_TINTS = ("#F0F0F0", "#FDEBD9", "#E1F0FA", "#E3F4EC", "#F8E8F1", "#FBF7D5")
 _MOST_POINTS, _MOST_THIN_LINES = 400, 20
-_MOST_PANELS, _MOST_FIGURES = 12, 3
+_MOST_PANELS, _MOST_FIGURES = 12, 4
 _PALEST = 0.85  # viridis ends in a yellow that is lost on white
 T = TypeVar("T")
 
@@ -54,6 +54,11 @@ def shade(place: float) -> tuple[float, ...]:
     from matplotlib import colormaps
 
     return colormaps["viridis"](_PALEST * place)
+
+
+def shades(numbers: Sequence[float]) -> list[dict[str, Any]]:
+    """For a few lines that a legend names: evenly spaced shades in the numbers' order, as arguments for `axis.plot`."""
+    return [{"color": shade(rank / max(len(numbers) - 1, 1))} for rank in np.argsort(np.argsort(numbers))]
 
 
 def add_shades(figure: "Figure", factor: Factor) -> None:
@@ -151,17 +156,25 @@ def mark_phases(axis: Any, phases: Mapping[str, slice], first: float = 1) -> Non
     axis.margins(x=0 if phases else None)
 
 
-def plot_band(axis: Any, curves: Sequence[Array] | Array, first: int = 0, each: bool = False, **style: Any) -> None:
+def plot_band(
+    axis: Any,
+    curves: Sequence[Array] | Array,
+    first: int = 0,
+    each: bool = False,
+    together: int | None = None,
+    **style: Any,
+) -> None:
     """Draw the mean of equally long curves, with its 95% interval where enough of them are defined.
 
     The x axis counts from `first`. With `each`, a few curves are also drawn one by one, so that the mean hides none.
-    `style` goes to `axis.plot`. Long curves are averaged over neighbouring points.
+    `style` goes to `axis.plot`. Each mean takes so many neighbouring points `together`: by default one, or a few
+    of a long curve.
     """
     from scipy.special import stdtrit
 
     values = np.asarray(curves, float)
     values = np.where(np.isinf(values).any(0), np.nan, values)  # an infinite mean leaves a gap
-    starts = np.arange(0, values.shape[1], -(-values.shape[1] // _MOST_POINTS))
+    starts = np.arange(0, values.shape[1], together or -(-values.shape[1] // _MOST_POINTS))
     x = first + starts + (np.diff(starts, append=values.shape[1]) - 1) / 2
     with np.errstate(invalid="ignore", divide="ignore"):
         values = np.add.reduceat(np.nan_to_num(values), starts, 1) / np.add.reduceat(~np.isnan(values), starts, 1, int)

@@ -16,8 +16,8 @@ from agentlab.support.tables import Table
 _MOST_DOTS, _BINS, _FEWEST_IN_A_BIN, _MOST_WITH_DOTS = 2000, 10, 10, 3
 _NOTE = (
     "ρ is Spearman's rank correlation [95% interval], which can miss a result that rises and then falls. Over seeds, "
-    "it is the mean of each seed's own. The corrected p is by Holm's method, for all the differences, trends and "
-    "correlations in this report."
+    "it is the mean of each seed's own. The corrected p allows for all the differences, trends and "
+    "correlations in this report, by Holm's method."
 )
 
 

@@ -17,7 +17,7 @@ from agentlab.support.digits import PValue, Size
 from agentlab.support.tables import Table
 
 ANSWER = "The answer"
-_CORRECTED = "The corrected p is by Holm's method, for all the differences, trends and correlations in this report."
+_CORRECTED = "The corrected p allows for all the differences, trends and correlations in this report, by Holm's method."
 _DIFFERENCES = (
     "change is the condition less its baseline: mean [95% interval]. d is the change over the standard deviation of "
     "the pairs' differences, or of the two samples if they are unpaired. p is from the paired t test, or Welch's if "

@@ -16,6 +16,7 @@ from agentlab.report.drawing import (
     panels,
     plot_band,
     shade,
+    shades,
     shared_legend,
     wrap,
 )
@@ -36,6 +37,7 @@ class Course(NamedTuple):
     curves: Array
     first: int = 0
     phases: Phases = {}
+    together: int | None = None  # as in `plot_band`
 
 
 Courses = Mapping[str, Callable[[Group], Course | None]]  # by the label of the y axis
@@ -98,13 +100,13 @@ def _styles(lines: Mapping[str, Group], groups: Sequence[Group]) -> dict[str, di
         levels = list(map(factor.level, lines.values()))
         named = all(phrases(group.keys)[factor.key] == label for label, group in lines.items())
         if factor.has_trend and named and all(map(is_number, levels)):
-            return {label: {"color": shade(place)} for label, place in zip(lines, factor.places(levels), strict=True)}
+            return dict(zip(lines, shades(levels), strict=True))
     return {label: line_style(index) for index, label in enumerate(lines)}
 
 
 def _plot(axis: Any, course: Course, each: bool, **style: Any) -> None:
     for trials in course.phases.values() or [slice(0, None)]:
-        plot_band(axis, course.curves[:, trials], course.first + trials.start, each, **style)
+        plot_band(axis, course.curves[:, trials], course.first + trials.start, each, course.together, **style)
 
 
 def _finish(axis: Any, courses: Sequence[Course], **texts: str) -> None:
@@ -154,4 +156,4 @@ def _mean(courses: Sequence[Course]) -> Course:
     length = min(course.curves.shape[1] for course in courses)
     mean = np.mean([mean_defined(course.curves[:, :length]) for course in courses], axis=0)
     alike = all((_layout(course), course.curves.shape[1]) == (_layout(courses[0]), length) for course in courses)
-    return Course(mean[None], courses[0].first, courses[0].phases if alike else {})
+    return Course(mean[None], courses[0].first, courses[0].phases if alike else {}, courses[0].together)

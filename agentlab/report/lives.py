@@ -11,11 +11,12 @@ from agentlab.report.lines import Course, line_charts
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.samples import pooled, possible_range, rewards_feelings
 from agentlab.runs.exporting.agents import LIFE
+from agentlab.runs.exporting.stepping import first_age
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import estimate, mean_defined
 from agentlab.support.tables import Table
 
-_AGE_BLOCKS, _MOST_ROWS = 10, 1000
+_AGE_BLOCKS, _MOST_ROWS, _FEWEST_POINTS = 10, 1000, 60
 
 
 def section(groups: Sequence[Group]) -> Section:
@@ -32,7 +33,14 @@ def section(groups: Sequence[Group]) -> Section:
     latest = [group for group in groups if id(group) not in earlier]
     courses = {result_label(name): partial(_joined, stretches, name) for name in names}
     unit = " or ".join(dict.fromkeys(group.unit for group in groups))
-    charts = line_charts("Results over a life", latest, courses, "trial of the life", unit)
+    charts = line_charts(
+        "Results over a life",
+        latest,
+        courses,
+        "trial of the life",
+        unit,
+        " In a long life, a point is the mean of a few trials.",
+    )
     blocks = max(min(_AGE_BLOCKS, _MOST_ROWS // len(groups)), 1)
     rows = [row for group in groups for row in _age_rows(group, names, blocks)]
     columns = ["condition", "phase", "from trial", "to trial", *names]
@@ -62,7 +70,7 @@ def _varies(name: str, groups: Sequence[Group]) -> bool:
 
 
 def _first_trial(group: Group) -> int:
-    return 1 + int(np.min(group.runs[0].test_arrays.get("first_age", 0)))
+    return 1 + first_age(group.runs[0])
 
 
 def _stretches(group: Group, groups: Sequence[Group]) -> list[Group]:
@@ -88,7 +96,7 @@ def _joined(stretches: dict[int, list[Group]], name: str, group: Group) -> Cours
         ]
     first, phases = _first_trial(found[0][0]), {}
     if len(found) == 1:
-        return Course(found[0][1], first, group.phases)
+        return Course(found[0][1], first, group.phases, _together(found[0][1]))
     whole = np.full((len(found[0][1]), _first_trial(group) - first + found[-1][1].shape[1]), np.nan)
     for each, curves in found:
         start, run = _first_trial(each) - first, f"run {len(each.condition.past) + 1}"
@@ -96,7 +104,11 @@ def _joined(stretches: dict[int, list[Group]], name: str, group: Group) -> Cours
         own = {f"{phase} ({run})": trials for phase, trials in each.phases.items()}
         for phase, trials in (own or {run: slice(0, curves.shape[1])}).items():
             phases[phase] = slice(start + trials.start, start + trials.stop)
-    return Course(whole, first, phases)
+    return Course(whole, first, phases, _together(whole))
+
+
+def _together(curves: Array) -> int:
+    return max(curves.shape[1] // _FEWEST_POINTS, 1)
 
 
 def _age_rows(group: Group, names: Sequence[str], blocks: int) -> list[list[object]]:

@@ -72,14 +72,17 @@ def section(groups: Sequence[Group], findings: Findings) -> Section:
     )
 
 
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
 def _either(values: Iterable[Any]) -> str:
     distinct = list({repr(value): value for value in values}.values())
     if len(distinct) > _MOST_VALUES and all(isinstance(value, int | float) for value in distinct):
         return f"one of {len(distinct)} values from {min(distinct):g} to {max(distinct):g}"
-    texts = [
-        f"{value:,}" if type(value) is int else f"{value:g}" if type(value) is float else str(value)
-        for value in distinct
-    ]
+    texts = list(map(_in_words, distinct))
     if len(texts) > _MOST_VALUES or any(len(text) > _LONGEST_VALUE or "\n" in text for text in texts):
         return "as in the config"
     return " or ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
@@ -158,11 +161,11 @@ def _testing(groups: Sequence[Group]) -> list[str]:
     if any(config["agents"] > 1 for config in configs):
         said.append(f"A run had {_either(config['agents'] for config in configs)} agents.")
     if lifetimes := [config["lifetime"] for config in configs if (config["lifetime"] or 1) > 1]:
-        phases = [f"{name} ({own.stop - own.start:,})" for name, own in groups[0].phases.items()]
+        phases = [f"{own.stop - own.start:,} of “{name.partition(' (')[0]}”" for name, own in groups[0].phases.items()]
         alike = phases and all(group.phases == groups[0].phases for group in groups)
         said.append(f"A life lasted {_either(lifetimes)} trials{f': {listed(phases)}' * bool(alike)}.")
     if stretches := max(len(group.condition.past) for group in groups):
-        said.append(f"The same agents lived on through up to {stretches + 1} runs, keeping what they had learnt.")
+        said.append(f"The same agents lived on through up to {stretches + 1} such runs, keeping what they had learnt.")
     if len(groups) > 1:
         labels = f": {listed([f'“{group.label}”' for group in groups])}" * (len(groups) <= _MOST_VALUES)
         said.append(f"There were {len(groups):,} conditions{labels}.")
@@ -171,7 +174,8 @@ def _testing(groups: Sequence[Group]) -> list[str]:
 
 def _analysis(groups: Sequence[Group], findings: Findings) -> list[str]:
     units = dict.fromkeys([one.unit for one in findings.all] or [group.unit for group in groups])
-    tests = sum(outcome.p == outcome.p for one in findings.all for outcome in one.outcomes.values())
+    tests = sum(map(len, families := findings.families))
+    halves = " within two families (lesions and controls, and all others), each given half of the error rate"
     said = {
         f"The unit of analysis was {', or '.join(_UNITS[unit] for unit in units)}.": True,
         "Means are given with Student's 95% intervals.": True,
@@ -184,8 +188,8 @@ def _analysis(groups: Sequence[Group], findings: Findings) -> list[str]:
         "standard errors.": any(not one.paired for one in findings.trends),
         "Varied settings were related to results by Spearman's ρ, with Bonett and Wright's interval or, over "
         "champions, a t test of Fisher's z.": bool(findings.correlations),
-        f"The {tests:,} p-values were corrected together by Holm's method, and an effect is claimed below {ALPHA}; the "
-        "intervals are not corrected.": tests > 1,
+        f"The {tests:,} p-values were corrected by Holm's method{halves * (len(families) > 1)}, and an effect is "
+        f"claimed below {ALPHA}; the intervals are not corrected.": tests > 1,
     }
     return [sentence for sentence, applies in said.items() if applies]
 
@@ -205,6 +209,6 @@ def _citations(configs: Sequence[Config]) -> list[str]:
     ]
     nodes += [("affect", node) for config in configs for node in config["affect"].values()]
     parts = dict.fromkeys(registry().parts[kind].get(node.get("name")) for kind, node in nodes)
-    works = dict.fromkeys(work for part in parts for work in getattr(part, "citations", ()))
+    works = dict.fromkeys(work for part in parts if part for work in part.citations)
     ours = "agentlab: experiments on emotion in artificial agents (the software agentlab-affect)"
     return [f"To cite: {'; '.join([ours, *works])}."]

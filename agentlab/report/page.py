@@ -101,7 +101,7 @@ def _save_table(table: Table, stem: Path) -> dict[str, Any]:
         for length, is_number in zip(lengths, numeric, strict=True)
     ]
     layout = {"blocks": table.blocks(widths, _ROOM), "kinds": kinds, "folded": len(cells) > _LONG_TABLE}
-    return {"columns": table.columns, "rows": cells} | layout
+    return {"columns": table.columns, "rows": cells, "key_count": table.keys} | layout
 
 
 def _save_chart(chart: Chart, stem: Path) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Scan(NamedTuple):
     conditions: str  # the overrides that it was made under, and any code that differs from the run's
     own_units: list[str]  # the units whose number means nothing in another champion
     stopped: list[str]  # the lesions that were given up, whose effects are NaN
+    empty: list[str]  # the lesions that reached nothing
     code: str  # equal for scans that the same code made
 
     def effect(self, unit: int, behaviour: int) -> Estimate:
@@ -46,7 +47,8 @@ class Scan(NamedTuple):
 def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     """Scan the run's champions in `lab`, which the overrides `conditions` made, and save the result in the run."""
     trials = lab.settings.test.trials
-    intact, units, effects, stopped = lab.test(run.champions, trials), _targets(lab.wiring), [], []
+    intact, units = lab.test(run.champions, trials), _targets(lab.wiring)
+    effects, stopped, empty = [], [], []
     before, most_steps = _behaviours(intact), _most_steps(lab, intact)
     with activity(f"Lesioning each unit of {run.folder.name}", len(units)) as advance:
         for unit in units:
@@ -55,8 +57,11 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
                 stopped.append(unit)
                 effects.append([estimate([])] * len(before))
             else:
-                after = _behaviours(lesioned.test(run.champions, trials))
-                effects.append([estimate(gaps(after[name], before[name])) for name in before])
+                after = _behaviours(outcomes := lesioned.test(run.champions, trials))
+                changes = [gaps(after[name], before[name]) for name in before]
+                effects.append(list(map(estimate, changes)))
+                if lesioned.why_empty(outcomes) and not np.nan_to_num(changes).any():
+                    empty.append(unit)
             advance()
     order = np.argsort(-np.nan_to_num(np.abs(np.array(effects)[:, 0, 0]), nan=np.inf), kind="stable")
     own_units = [label for channel in lab.wiring.of(Unit) if len(channel.labels) > 1 for label in channel.labels]
@@ -68,6 +73,7 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
         "conditions": ", ".join([*sorted(conditions), *changed]),
         "own_units": np.array(own_units, str),
         "stopped": np.array(stopped, str),
+        "empty": np.array(empty, str),
         "champion_id": run.champion_id,
         "code": json.dumps(run.fingerprint_now, sort_keys=True),
     }
@@ -102,7 +108,7 @@ def _targets(wiring: Wiring) -> list[str]:
     """One name for each distinct lesion of the agent. Its memories, which may be large tables, are silenced whole."""
     # A channel's own name comes later than its affect's, and wins.
     distinct = {tuple(rows): name for name, rows in lesion_targets(wiring).items()}
-    memories = (channel.name for channel in (*wiring.of(State), *wiring.of(Trait)))
+    memories = (channel.name for channel in (*wiring.of(State), *wiring.of(Trait)) if not channel.hidden)
     own = [name for name in memories if not wiring.owners[name].startswith(("environment=", "control="))]
     return list(dict.fromkeys([*distinct.values(), *own]))
 
@@ -112,8 +118,9 @@ def read_scan(run: Run) -> Scan | None:
     if not (saved := run.scan) or str(saved["champion_id"]) != run.champion_id:
         return None
     units, behaviours, own_units = (saved[name].tolist() for name in ("units", "behaviours", "own_units"))
-    stopped, conditions = saved.get("stopped", np.zeros(0)).tolist(), without_folders(str(saved["conditions"]))
-    return Scan(units, behaviours, saved["effects"], conditions, own_units, stopped, str(saved.get("code")))
+    stopped, empty = (saved.get(name, np.zeros(0)).tolist() for name in ("stopped", "empty"))
+    conditions = without_folders(str(saved["conditions"]))
+    return Scan(units, behaviours, saved["effects"], conditions, own_units, stopped, empty, str(saved.get("code")))
 
 
 def fitness_effects(run: Run) -> dict[str, Estimate]:

@@ -46,6 +46,8 @@ def sections(groups: Sequence[Group]) -> list[Section]:
         section = Section(f"Lesion scan: {label}" if label else "Lesion scan")
         drawn = index < _MOST_WITH_FIGURES
         section.items = _over_seeds(scanned, drawn) if len(scanned) > 1 else _of_one_run(*scanned[0], drawn)
+        if empty := [unit for unit in scanned[0][1].empty if all(unit in scan.empty for _, scan in scanned)]:
+            section.items.insert(1, _no_verdict(empty))
         if stopped := list(dict.fromkeys(unit for _, scan in scanned for unit in scan.stopped)):
             section.items.insert(1, _given_up(stopped))
         section.items += filter(None, dict.fromkeys(run.replay_caveat for run, _ in scanned))
@@ -53,6 +55,13 @@ def sections(groups: Sequence[Group]) -> list[Section]:
             section.items.append("Report these runs alone to see the scan's figures.")
         found.append(section)
     return found
+
+
+def _no_verdict(empty: Sequence[str]) -> str:
+    return (
+        f"There is no verdict on {some(empty, _MOST_NAMED)}. Nothing reads such a channel, or silencing it changed no "
+        "value that the agent saw."
+    )
 
 
 def _given_up(stopped: Sequence[str]) -> str:
@@ -107,7 +116,7 @@ def _p_values(effects: dict[str, list[Estimate]]) -> Array:
     )
 
 
-def needed_units(run: Run) -> list[str]:
+def changing_units(run: Run) -> list[str]:
     """The lesions that change the run's return, by the corrected test of its own scan."""
     if (scan := read_scan(run)) is None:
         return []

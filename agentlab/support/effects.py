@@ -26,9 +26,12 @@ class Effect(NamedTuple):
 
 
 def gaps(changed: Array, intact: Array, rounding: float = DOUBLE_ROUNDING) -> Array:
-    """`changed` less `intact`, and exactly 0 where they differ by no more than `rounding` of their size."""
+    """`changed` less `intact`, and exactly 0 where they differ by no more than `rounding` of their size.
+
+    Two infinite values have no difference, and give NaN.
+    """
     with np.errstate(invalid="ignore"):
-        found = np.where(changed == intact, 0, changed - intact)
+        found = changed - intact
         sizes = np.fmax(np.abs(changed), np.abs(intact))
         # A return near 0 may be what is left of large rewards, whose rounding it keeps.
         usual = np.median(finite) if (finite := sizes[np.isfinite(sizes)]).size else 0
@@ -127,8 +130,8 @@ def rank_correlation(first: Array, second: Array) -> Effect:
 
 
 def mean_correlation(correlations: Sequence[float]) -> Effect:
-    """The t test of independent correlations, on Fisher's scale."""
-    change, _, p = paired(_fishers_z(np.array(correlations)))
+    """The t test of independent correlations, on Fisher's scale. Beside others, one of a constant counts as 0."""
+    change, _, p = paired(_fishers_z(np.nan_to_num(correlations, nan=0 if defined(correlations).size else np.nan)))
     mean, low, high = np.tanh(change[:3]).tolist()
     return Effect(Estimate(mean, low, high, change.n), p=p)
 

@@ -43,7 +43,9 @@ def closing_table(run: Run) -> Table:
 def comparisons(groups: Sequence[Group]) -> list[Section]:
     """The paper's Table 1: the analysis of variance of training fitness, over populations and as published."""
     section = Section("Fear: do the fitness curves differ? (Table 1)")
-    for title, compared in facets([group for group in groups if len(group.runs[0].metrics)]).items():
+    for title, compared in facets(
+        [group for group in groups if not group.retested and len(group.runs[0].metrics)]
+    ).items():
         if not 2 <= len(compared) <= _MOST_COMPARED:
             continue
         by_population = {name: final_best(group) for name, group in compared.items()}

@@ -91,6 +91,8 @@ def test_a_champion_that_was_trained_further_is_not_the_lesioned_one():
     (found,), text = answer("run", "lesioned")
     assert (found.unit, found.outcomes["fitness"].effect.change.n) == ("trial", 24)
     assert "too few seeds to say it of the design" in text
+    assert text.startswith("In the one champion tested, “unease silenced” changes fitness")
+    assert "There is an effect" not in text
     agentlab.resume("run", "learner.generations=62")
     agentlab.retest("run", "hydra.run.dir=intact")
     assert answer("run", "intact", "lesioned")[0] == []
@@ -104,6 +106,27 @@ def test_one_champion_tested_under_many_seeds_is_one_champion(study):
     assert (found.unit, found.seeds) == ("trial", 1)
     assert "72 trials of 1 champion" in text
     assert found.baseline.estimate("fitness").n == 1
+
+
+def test_copies_of_a_champion_count_once(study):
+    overrides = "lesion=[noise]", "learner=none", "agents=50", "hydra.sweep.dir=copies"
+    runs = agentlab.retest(study / "sweep", *overrides).runs
+    (found,), text = answer("copies")
+    changed, intact = ([run.test["fitness"] for run in runs if run.config["lesion"] == own] for own in (["noise"], []))
+    assert found.outcomes["fitness"].effect.p == pytest.approx(ttest_rel(changed, intact).pvalue)
+    assert "over 5 paired seeds" in text
+    assert found.baseline.estimate("fitness") == pytest.approx(agentlab.estimate(intact))
+
+
+def test_an_empty_manipulation_gets_no_verdict_unless_results_differ(study):
+    groups = groups_in(study / "lesioned")
+    noise, intact = (next(group for group in groups if group.label == label) for label in ("noise silenced", "intact"))
+    for run in noise.runs:
+        run.result["empty_manipulation"] = "Nothing reads noise."
+    assert "no verdict" not in " ".join(sentences(analyse([noise, intact])))
+    for run, twin in zip(noise.runs, intact.runs, strict=True):
+        run.result["test"] = {name: value * (1 + 1e-15) for name, value in twin.test.items()}
+    assert sentences(analyse([noise, intact])) == ["There is no verdict on “noise silenced”. Nothing reads noise."]
 
 
 def test_champions_from_different_trainings_are_not_pooled():

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +7,10 @@ from scipy.stats import f_oneway
 from sklearn.datasets import load_iris
 
 import agentlab
+import hunches
 from agentlab.cli.main import main
-from agentlab.report import agrees, exceeds
+from agentlab.report import agrees, exceeds, general
+from agentlab.runs.comparing.groups import group_runs
 from agentlab_icub.statistics import anova_table, manova, pairwise_table, untestable
 from levers import bounds, table
 from support import EXPLORATION, FEAR, run_in
@@ -95,9 +98,29 @@ def test_an_exploration_report_compares_controls_agent_by_agent():
 def test_a_scan_ranks_what_single_lesions_give():
     run = run_in("run", *FEAR, "learner.generations=10")
     assert main(["scan", "run"]) == 0
+    assert general.suggestion(group_runs([run])) == []
     rows = table("run/scan", "lesion-scan")
     lesioned = agentlab.retest("run", f"lesion=[{rows[0]['unit']}]")
     expected = agentlab.estimate(lesioned.test_arrays["fitness"] - run.test_arrays["fitness"])
     assert bounds(rows[0], "fitness") == pytest.approx(expected[:3])
     assert [int(row["fitness rank"]) for row in rows] == list(range(1, len(rows) + 1))
     assert {"fear", "clock", "hidden.19", "retina.48", "pan"} <= {row["unit"] for row in rows}
+
+
+def test_a_scan_gives_up_a_hopeless_lesion_and_gives_it_no_number(monkeypatch, capsys):
+    monkeypatch.setattr("agentlab.report.scan._STEPS_ALWAYS_ALLOWED", 0)
+    run_in("run", "+experiment=pavlovian", "map=small", "agents=3", "lifetime=30", "environment.steps=5000")
+    assert main(["scan", "run"]) == 0
+    rows = {row["unit"]: row["fitness mean"] for row in table("run/scan", "lesion-scan")}
+    stopped = agentlab.Run("run").scan["stopped"].tolist()
+    assert "motor_move" in stopped
+    assert [unit for unit, change in rows.items() if np.isnan(change)] == stopped == list(rows)[: len(stopped)]
+    assert "has no number for it" in capsys.readouterr().out
+
+
+def test_a_scan_gives_no_verdict_on_what_nothing_reads(capsys):
+    hunches.register()
+    run_in("run", *hunches.HUNCHES)
+    assert main(["scan", "run"]) == 0
+    assert re.search(r"no verdict on [\w, ]*sensed_blank", printed := capsys.readouterr().out)
+    assert "changes on silencing hunch" in printed

@@ -11,7 +11,7 @@ import pytest
 from agentlab import Estimate, Table, estimate
 from agentlab.report import Chart, PValue, Section, panels, plot_band
 from agentlab.report.page import write_page
-from agentlab.support.effects import corrected, paired
+from agentlab.support.effects import SINGLE_ROUNDING, corrected, gaps, paired, unpaired
 from agentlab.support.paths import short_names, without_folders
 
 AWKWARD = Table(
@@ -66,6 +66,23 @@ def test_differences_without_spread_never_give_a_p_of_zero():
     same, constant = paired(np.zeros(5)), paired(np.full(5, 0.3))
     assert constant.p == 2 / 2**5
     np.testing.assert_equal(corrected([same, constant]), [np.nan, constant.p])
+
+
+def test_rounding_is_no_effect_and_a_small_effect_is_no_rounding():
+    steps = np.random.default_rng(0).integers(1, 100, 1000)
+    double, single = (np.cumsum(np.full(100, 0.1, kind))[steps].astype(float) for kind in (float, np.float32))
+    assert np.isnan(paired(gaps(double, (steps + 1) / 10)).p)
+    assert np.isnan(paired(gaps(single, double, SINGLE_ROUNDING)).p)
+    assert np.isnan(unpaired(np.full(9, 0.1 + 0.2), np.full(9, 0.3)).p)
+    assert paired(gaps(double + 1e-8, double)).p < 0.001
+    assert gaps(np.array([1e9 + 1]), np.array([1e9]), SINGLE_ROUNDING) == 1
+
+
+def test_infinite_results_are_counted_and_not_dropped():
+    changed, intact = np.array([np.inf] * 9 + [1.0]), np.array([np.inf, *range(8), 1.0])
+    effect = paired(gaps(changed, intact))
+    assert (effect.change.mean, effect.change.n, effect.p) == (np.inf, 9, pytest.approx(2 / 2**8))
+    assert unpaired(changed, intact).p < 0.05
 
 
 def test_paths_lose_their_folders():

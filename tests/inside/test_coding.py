@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scipy.stats import kstest, norm
+from scipy.stats import hypergeom, kstest, mannwhitneyu, norm, permutation_test, rankdata
 from sklearn.metrics import roc_auc_score
 
 from agentlab.report.inside import coding
 from agentlab.report.inside.activity import Activity
+from agentlab.report.inside.ranks import rank_sum_test
 
 
 def activity(values, classes):
@@ -74,6 +75,25 @@ def test_selectivity_is_the_area_under_the_roc_curve_at_a_units_best_step():
     tied = values.round()
     expected = [[2 * roc_auc_score(classes, unit) - 1 for unit in moment.T] for moment in tied]
     assert coding.preference_map(activity(tied, classes), 2)[:, 1] == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(("size", "active", "hits"), [(10, 1, 1), (12, 9, 4), (490, 30, 30)])
+def test_a_sparse_unit_gets_the_exact_chance_of_its_activity(size, active, hits):
+    own, others = np.arange(size) < hits, np.arange(500 - size) < active - hits
+    assert rank_sum_test(own, others)[1] == pytest.approx(hypergeom.sf(hits - 1, 500, active, size))
+
+
+def test_the_rank_sum_test_agrees_with_permutations_and_keeps_a_tiny_p():
+    rng = np.random.default_rng(0)
+    for size in (8, 60):
+        own, others = (np.maximum(rng.normal(shift, size=count), 0) for shift, count in ((0.1, size), (-0.3, 200)))
+        ranks = np.split(rankdata(np.concatenate([own, others])), [size])
+        dealt = permutation_test(ranks, lambda own, _, axis: own.sum(axis), alternative="greater", rng=rng)
+        assert rank_sum_test(own, others)[1] == pytest.approx(dealt.pvalue, abs=4 * np.sqrt(dealt.pvalue / 9999) + 1e-3)
+    own, others = rng.normal([[9], [0]], size=(2, 250)).astype(np.float32)
+    expected = mannwhitneyu(own.astype(float), others.astype(float), alternative="greater").pvalue
+    assert 1e-90 < expected < 1e-80
+    assert rank_sum_test(own, others) == pytest.approx((1, expected), rel=1e-6, abs=0)
 
 
 def test_components_leave_out_trials_that_have_ended():

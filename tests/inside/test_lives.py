@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import hunches
 from agentlab.cli.main import main
 from agentlab.report import Chart, inside
 from agentlab.report.replay.plan import shoot
@@ -38,6 +39,19 @@ def test_the_tables_of_trials_and_lives_are_the_test(run, monkeypatch):
     assert steps.groupby(["agent", "life", "age"]).size().tolist() == trials.length.tolist()
     assert main(["record", str(run.folder)]) == 0
     assert (run.folder / "lives.csv").read_text().count("\n") == 13
+
+
+def test_a_lifes_total_is_its_sum_and_no_digit_is_lost():
+    hunches.register()
+    run = run_in("run", *hunches.HUNCHES)
+    lives, trials = record(run, "life"), record(run, "trial")
+    assert (
+        lives.wins.tolist()
+        == run.test_arrays["wins"].ravel().tolist()
+        == trials.groupby(["agent", "life"]).wins.sum().tolist()
+    )
+    assert lives.wins.max() > 1
+    assert lives.luck.to_numpy() == pytest.approx(run.test_arrays["luck"].ravel(), rel=1e-13)
 
 
 @pytest.mark.parametrize("by", [None, "risky", "shocks"])

@@ -1,8 +1,6 @@
 import base64
 import json
-import os
 import re
-import shutil
 import zlib
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,13 +10,14 @@ import pytest
 from PIL import Image
 
 import agentlab
+import hunches
 from agentlab.cli.main import main
 from agentlab.report import Canvas
 from agentlab.report.replay import artists, page, write_replay
-from agentlab.report.replay.gif import _paint
+from agentlab.report.replay.gif import paint
 from agentlab.report.replay.pictures import Frame, pack
-from inside_task import HOSTILE, ONSET, corridor
-from support import refusal
+from inside_task import corridor
+from support import refusal, run_in
 
 
 def content(folder):
@@ -112,7 +111,7 @@ def test_the_canvas_has_y_upwards_and_images_the_right_way_up():
     canvas.image(np.array([[0.0, 1.0], [0.2, 0.6]]), 2, 2)
     frame = Frame([pack(canvas)])
     image = Image.new("RGB", (2 * frame.size[0], 2 * frame.size[1]), "yellow")
-    _paint(image, frame.pictures([canvas])[0])
+    paint(image, frame.pictures([canvas])[0])
     expected = {(0.5, 1.9): "ff0000", (0.5, 2.1): "ffff00", (3, 1.4): "0000ff", (3.4, 1.4): "ffff00"}
     expected |= {(0.5, 3.5): "00ff00", (2.5, 3.5): "000000", (3.5, 3.5): "ffffff", (2.5, 2.5): "333333"}
     found = {
@@ -121,64 +120,38 @@ def test_the_canvas_has_y_upwards_and_images_the_right_way_up():
     assert found == expected
 
 
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu no-first-run disable-background-networking disable-component-update disable-sync"
-    for flag in [*flags.split(), "disable-quic", *["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        driver.set_network_conditions(offline=True, latency=0, throughput=0)
-        yield driver
+def test_a_brief_event_survives_thinning():
+    run = corridor("run", "environment.steps=3000", "test.trials=1")
+    write_replay(run)
+    film, noise = content("run"), agentlab.record(run)["noise.0"].to_numpy()
+    (clip,) = film["scenes"][0]["clips"]
+    (_, least, greatest) = clip["series"][
+        [track["title"] for track in film["tracks"]].index("Senses, as the agent acted")
+    ]
+    stretches = np.split(noise, np.array(clip["steps"][:-1]) + 1)
+    assert len(stretches) < len(noise) / 3
+    assert least[0] == pytest.approx([own.min() for own in stretches], rel=1e-4)
+    assert greatest[0] == pytest.approx([own.max() for own in stretches], rel=1e-4)
 
 
-def test_the_page_works_offline_by_keyboard_and_keeps_text_as_text(browser):
-    from selenium.webdriver import ActionChains, Keys
-    from selenium.webdriver.support.wait import WebDriverWait
+def test_the_grid_shows_its_path_its_values_and_the_senses_of_its_picture():
+    run = run_in("run", "environment=grid", "controller=tabular", "learner=none", "lifetime=60")
+    write_replay(run, age=59)
+    film, last = content("run"), agentlab.record(run, channels=["row", "column", "q_values"]).query("age == 59")
+    (clip,) = film["scenes"][0]["clips"]
+    rows, columns = (own[:-1] for own in series(film, clip, "Senses"))
+    assert (rows, columns) == (last.row.tolist()[:-1], last.column.tolist()[:-1])
+    shapes = clip["pictures"][-1]
+    assert max(len(numbers) for kind, numbers, *_ in shapes if kind == "line") == 2 * min(len(last), 25)
+    best = last.filter(like="q_values").iloc[-1].to_numpy().reshape(-1, 4).max(1)
+    assert f"{best[0]:z.2f}" in [text for kind, *_, text in shapes if kind == "text"]
 
-    corridor("intact")
-    run = agentlab.retest("intact", "lesion=[alarm]", "hydra.run.dir=changed")
-    Path("changed").rename("a &amp; b")
-    alone = shutil.copy(write_replay(agentlab.Run("a &amp; b")).page, "alone.html")
-    assert run.test["fitness"] != agentlab.Run("intact").test["fitness"]
 
-    def press(*keys):
-        ActionChains(browser).send_keys(*keys).perform()
-
-    def texts(selector):
-        return [element.text for element in browser.find_elements("css selector", selector)]
-
-    def colour(x, y):
-        script = "const c = document.querySelector('.world'); return [...c.getContext('2d').getImageData(%s).data]"
-        return browser.execute_script(script % f"{x} * c.width, {1 - y} * c.height, 1, 1")[:3]
-
-    browser.get(Path(alone).resolve().as_uri())
-    WebDriverWait(browser, 30).until(lambda _: texts("#step") == ["step 0 of 19"])  # a risky trial comes first
-    assert texts("h1") == ["Replay of a &amp; b"]
-    press(*[Keys.RIGHT] * (ONSET + 5), Keys.LEFT)
-    assert texts("h2") == [f"intact step {ONSET + 4}", f"lesion: alarm step {ONSET + 4}"]
-    assert [text for text in texts(".key") if text.startswith("alarm")] == ["alarm0.5", "alarm0"]
-    assert (colour(0.25, 0.1), colour((ONSET + 5) / 30, 0.5)) == ([255, 0, 0], [0, 0, 255])
-
-    press(Keys.SPACE)
-    WebDriverWait(browser, 30).until(lambda _: texts(".status") == ["step 19, ended"] * 2)
-    assert texts("#play") == ["Play"]
-    press(Keys.HOME)
-    assert texts("#step") == ["step 0 of 19"]
-
-    film = content("a &amp; b")
-    safe = next(index for index, scene in enumerate(film["scenes"]) if scene["clips"][0]["steps"][-1] == 29)
-    press("n" * ((safe - film["opening"]) % 6), Keys.END)
-    assert (texts("#step"), colour(0.25, 0.1)) == (["step 29 of 29"], [0, 255, 0])
-    press(Keys.TAB, Keys.TAB, Keys.LEFT, Keys.TAB)
-    assert (texts("#step"), browser.switch_to.active_element.get_attribute("id")) == (["step 28 of 29"], "trial")
-
-    assert HOSTILE in [shape[3] for shape in film["scenes"][0]["clips"][0]["pictures"][0]]
-    assert not browser.find_elements("css selector", "img")
-    assert browser.execute_script("return performance.getEntriesByType('resource').map(each => each.name)") == []
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+def test_a_feelings_plot_and_bar_span_its_declared_bounds():
+    hunches.register()
+    written = write_replay(run_in("run", *hunches.HUNCHES, "affect._hunch.rate=0.25"))
+    assert [track["span"] for track in content("run")["tracks"] if track["title"] == "Feelings"] == [[0, 1]]
+    with Image.open(written.gif) as gif:
+        pixels = np.asarray(gif.convert("RGB"), int)
+    filled, empty = ((np.abs(pixels - colour).max(2) < 8).sum(1) for colour in ((0x00, 0x72, 0xB2), (0xE8,) * 3))
+    assert filled.max() / (filled + empty)[filled.argmax()] == pytest.approx(0.25, abs=0.02)

@@ -68,7 +68,13 @@ def test_selectivity_stands_beside_each_units_own_lesion():
     assert main(["scan", "run"]) == 0
     found = items([run], "risky")
     assert "Selectivity beside the lesion scan" in found
-    unit, *_, effect = found["Selectivity of each unit"].rows[0]
+    rows = found["Selectivity of each unit"].rows
+    most = min(rows, key=lambda row: row[3] * row[-1].mean)[0]
+    assert f"most of all the first: {most} (selectivity" in found["text"]
+    axis = found["Selectivity beside the lesion scan"].figure.axes[0]
+    boxes = [text.get_window_extent() for text in axis.texts if text.get_text()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 8
+    unit, *_, effect = rows[0]
     lesioned = agentlab.retest("run", f"lesion=[{unit}]")
     assert effect.mean == pytest.approx(lesioned.test["fitness"] - run.test["fitness"], abs=1e-5)
 

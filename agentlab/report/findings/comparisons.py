@@ -1,5 +1,6 @@
 """Sets each lesion, control, missing affect or swept word against its own baseline, and tests the differences."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -59,18 +60,26 @@ def _apart(group: Group, other: Group) -> str:
 
 def interventions(groups: Sequence[Group]) -> tuple[list[Comparison], list[Group]]:
     """The comparisons with intact agents, and the groups with a lesion or control that have no baseline."""
-    comparisons, alone = [], []
+    comparisons, alone, kin = [], [], defaultdict(list)
+    for group in groups:
+        kin[_kinship(group.condition)].append(group)
     for group in groups:
         own = group.condition
+        others = kin[_kinship(own)]
         if in_test := bool(only(own.changes, *INTERVENTIONS)):
-            found = _in_test(group, groups)
+            found = _in_test(group, others)
         else:
-            found = [_compared(group, other) for other in groups if _is_intact_twin(other.condition, own)]
+            found = [_compared(group, other) for other in others if _is_intact_twin(other.condition, own)]
         comparisons += found
         if not found and (in_test or _altered(own)):
             alone.append(group)
     # A group that others are compared with has served its purpose.
     return comparisons, [group for group in alone if not any(group is one.baseline for one in comparisons)]
+
+
+def _kinship(condition: Condition) -> str:
+    """Equal for any two conditions that may be twins, so that a large sweep need not try every pair."""
+    return repr(sorted(without(condition.training, *INTERVENTIONS, "affect").items()))
 
 
 def contrasts(groups: Sequence[Group], factors: Sequence[Factor], made: Sequence[Comparison]) -> list[Comparison]:
@@ -86,6 +95,14 @@ def contrasts(groups: Sequence[Group], factors: Sequence[Factor], made: Sequence
     ]
 
 
+def families(comparisons: Sequence[Comparison]) -> list[list[Comparison]]:
+    """The comparisons in sets that make the same change under different conditions."""
+    found = defaultdict(list)
+    for one in comparisons:
+        found[one.change, one.against].append(one)
+    return list(found.values())
+
+
 def contrasted(stratum: Sequence[Group], factor: Factor) -> Iterator[tuple[int, Group]]:
     """The index of each group whose level gets a contrast and not a trend, with the group at the baseline."""
     baseline = next((group for group in stratum if factor.level(group) == factor.levels[0]), None)
@@ -96,7 +113,7 @@ def contrasted(stratum: Sequence[Group], factor: Factor) -> Iterator[tuple[int, 
 
 
 def _altered(condition: Condition) -> bool:
-    return any(any(only(settings, *INTERVENTIONS).values()) for settings in (condition.training, *condition.past))
+    return any(own.get("lesion") or "control.name" in own for own in (condition.training, *condition.past))
 
 
 def _plain_past(condition: Condition) -> list[dict[str, object]]:
@@ -129,12 +146,13 @@ def _is_intact_twin(twin: Condition, own: Condition) -> bool:
     """Whether `twin` was trained as `own` was, but without its lesions and control, or else with more affects."""
     if (twin.changes, twin.start, twin.retested) != (own.changes, own.start, own.retested):
         return False
-    if len(twin.training) <= len(own.training) and not _altered(own):
+    is_altered = _altered(own)
+    if len(twin.training) <= len(own.training) and not is_altered:
         return False
-    if _altered(twin) or not own.made_like(twin) or len(twin.past) != len(own.past):
+    if len(twin.past) != len(own.past) or _altered(twin) or not own.made_like(twin):
         return False
     stretches = zip((twin.training, *twin.past), (own.training, *own.past), strict=True)
-    if _altered(own):
+    if is_altered:
         return all(without(one, *INTERVENTIONS) == without(other, *INTERVENTIONS) for one, other in stretches)
     affects = {key.split(".")[1] for key in only(own.training, "affect")}
     more = twin.training.keys() - own.training.keys()

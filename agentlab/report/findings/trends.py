@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from agentlab.report.findings.comparisons import Comparison, contrasted
+from agentlab.report.findings.comparisons import Comparison, contrasted, families
 from agentlab.report.findings.evidence import Finding, Outcome, gather
 from agentlab.runs.comparing.factors import Factor, is_number, strata
 from agentlab.runs.comparing.groups import Group
@@ -28,6 +28,7 @@ class Trend(Finding):
 
     kind: Kind
     factors: str  # in words
+    partners: list[str]  # the factors with which its cause interacts
     span: str  # a factor and its range, in words
     among: str  # what sets its conditions apart from the others
     moderated: str = ""  # the change whose effect it follows, in place of the result itself
@@ -52,10 +53,7 @@ def trends(groups: Sequence[Group], factors: Sequence[Factor]) -> list[Trend]:
 
 def interactions(comparisons: Sequence[Comparison], factors: Sequence[Factor]) -> list[Trend]:
     """Whether the effect of one change, such as a lesion, depends on each other factor."""
-    families = defaultdict(list)
-    for one in comparisons:
-        families[one.change, one.against].append(one)
-    return [trend for family in families.values() if len(family) > 1 for trend in _moderators(family, factors)]
+    return [trend for family in families(comparisons) if len(family) > 1 for trend in _moderators(family, factors)]
 
 
 def _moderators(family: Sequence[Comparison], factors: Sequence[Factor]) -> Iterator[Trend]:
@@ -98,7 +96,7 @@ def _terms(groups: Sequence[Group], axes: Sequence[Factor]) -> list[_Term]:
         if len(levels := {axis.level(group) for group in groups}) > 1:
             places = axis.places(map(axis.level, groups))
             centred = (places - places.min()) / np.ptp(places) - 0.5
-            span = f"as {axis.name} goes from {min(levels):g} to {max(levels):g}"
+            span = f"as {axis.name} goes from {min(levels):g} to {max(levels):g}" + " (log scale)" * axis.logarithmic
             slopes.append(_Term("slope", [axis.name], span, centred))
             bends.append(_Term("bend", [axis.name], span, 1 - 4 * centred**2))
     if not _are_distinct(slopes):  # then the factors changed together, and none can be given the credit
@@ -130,7 +128,8 @@ def _fit(
     evidence, design = gather([*groups, *baselines]), _design(terms)
     found = [
         Trend(
-            cause=" together with ".join([*[f"“{moderated}”"] * bool(moderated), *term.names]),
+            cause=f"“{moderated}”" if moderated else term.names[0],
+            partners=term.names[not moderated :],
             unit=evidence.unit,
             seeds=evidence.seeds,
             of_lives=evidence.of_lives,

@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel, Feeling, Trait, Unit
 from agentlab.report.content import Section
-from agentlab.report.drawing import sparse
 from agentlab.report.inside import course_charts, network
 from agentlab.report.inside.courses import Courses, follow
-from agentlab.report.inside.sample import Sample, choose
+from agentlab.report.inside.sample import FEW, Sample, choose, coarser
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.exporting.stepping import channels, lifetime, staleness
 from agentlab.support.errors import UserError
 
-_TITLE, _WIDEST, _MOST_OPENED, _MOST_NETWORKS = "Inside the agent", 4096, 30, 3
-# The most conditions, the most trials of each run, and roughly the seconds that they may take.
-_PLAIN, _SPLIT = (6, 64, 1.5), (4, 256, 8.0)
+_TITLE, _WIDEST, _MOST_NETWORKS = "Inside the agent", 4096, 3
+# The most conditions, the most trials of each run, and roughly the seconds that further seeds may take.
+_PLAIN, _SPLIT = (32, 64, 1.5), (4, 256, 8.0)
 
 
 def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
@@ -41,6 +40,9 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
     if not (views := course_charts.views(conditions)):
         section.items = []
     for view in views:
+        if len(chosen) > FEW:
+            section.items += course_charts.trend_charts([group for group, _ in chosen], conditions, view)
+            continue
         section.items += course_charts.line_chart(conditions, view, split)
         section.items += course_charts.heat_maps(conditions, view, split) if split else []
     return [section, *(_networks([group for group, _ in chosen], split, len(groups) > 1) if split else [])]
@@ -49,9 +51,9 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
 def _select(groups: Sequence[Group], by: str | None, most: int) -> tuple[list[Group], list[str], int]:
     """A few groups that have something to show, why others cannot be run again, and how many were not opened."""
     kept, opened, problems, unseen = list[Group](), list[Lab](), list[str](), len(groups)
-    spread = sparse(groups, most)  # so that a sweep is seen from one end to the other
-    others = [group for group in groups if not any(group is each for each in spread)]
-    for group in [*spread, *others][: None if by else _MOST_OPENED]:
+    spread = coarser(groups, most)
+    others = [group for group in groups if by and not any(group is each for each in spread)]
+    for group in [*spread, *others]:
         if len(kept) == most:
             break
         unseen -= 1
@@ -86,7 +88,7 @@ def _scope(chosen: Sequence[tuple[Group, list[Sample]]], conditions: int, split:
     unit = "lives" if lifetime(chosen[0][1][0].lab) > 1 else "trials"
     text = f"The figures follow {'up to ' * (len(sizes) > 1)}{sizes[-1]} test {unit} of each run."
     if len(chosen) < conditions:
-        text += f" Running them again takes time, so they show {len(chosen)} of the {conditions} conditions."
+        text += f" Running them again takes time, so they show a spread of {len(chosen)} of {conditions} conditions."
     if seeds := next((len(samples) for group, samples in chosen if len(samples) < len(group.runs)), 0):
         text += f" They show only the first {f'{seeds} seeds' if seeds > 1 else 'seed'} of a condition."
     if len(chosen) < conditions or seeds:

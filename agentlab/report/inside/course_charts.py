@@ -1,15 +1,18 @@
 """Draws courses: a line for each feeling and small trait, and a heat map for units and tables."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agentlab.model.channels import Channel, Unit
+from agentlab.report import lines
 from agentlab.report.content import Chart
 from agentlab.report.drawing import line_style, mark_phases, panels, shared_legend, wrap
 from agentlab.report.inside.courses import Course, Courses
 from agentlab.report.inside.split import Split
+from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.samples import phases_of
 from agentlab.runs.exporting.stepping import first_age
 from agentlab.support.arrays import Array
@@ -92,13 +95,19 @@ def _plot(axis: Any, seeds: Sequence[Courses], view: View, label: str, kind: int
     elif seeds[0].sample.independent:
         count = courses[0].count[:, kind]
         half = np.where(count >= FEWEST, stdtrit(count - 1, 0.975) * courses[0].error[:, kind, column], np.nan)
-        axis.fill_between(times, mean - half, mean + half, color=style["color"], alpha=0.18, linewidth=0)
+        channel = next(each for each in seeds[0].watched if label in each.labels)
+        axis.fill_between(
+            times,
+            *np.clip([mean - half, mean + half], min(channel.low, 0), channel.high),
+            color=style["color"],
+            alpha=0.18,
+            linewidth=0,
+        )
 
 
 def line_chart(conditions: Conditions, view: View, split: Split | None) -> list[Chart]:
     """A panel for each feeling and trait. Its lines are the classes of the split, or else the conditions."""
-    narrow = (channel for _, seeds in conditions for channel in seeds[0].watched if is_drawn_as_lines(channel))
-    labels = list(dict.fromkeys(label for channel in narrow for label in channel.labels))
+    labels = _narrow_labels(conditions)
     shown = labels[:_MOST_LINES]
     if not shown:
         return []
@@ -113,7 +122,7 @@ def line_chart(conditions: Conditions, view: View, split: Split | None) -> list[
             for kind, name in enumerate(split.labels if split else [condition]):
                 style = line_style(kind if split else row) | {"label": name * bool(split or len(conditions) > 1)}
                 _plot(axis, seeds, view, label, kind, **style)
-            if view.axis == _LIFE and (split or not row):
+            if view.axis == _LIFE and (split or row == len(conditions) - 1):
                 _mark_phases(axis, [(condition, seeds)] if split else conditions)
     for column in range(len(shown) if rows > 1 else 0):
         for axis in axes[column :: len(shown)][1:]:
@@ -128,6 +137,27 @@ def line_chart(conditions: Conditions, view: View, split: Split | None) -> list[
     if len(labels) > len(shown):
         notes.append(f"Only the first {len(shown)} of {len(labels)} are drawn; `agentlab record` gives them all.")
     return [Chart(f"Feelings and traits {view.title}", figure, " ".join(filter(None, notes)))]
+
+
+def trend_charts(groups: Sequence[Group], conditions: Conditions, view: View) -> list[Chart]:
+    """`line_chart` for more conditions than one panel can show."""
+    seen = {id(group): seeds for group, (_, seeds) in zip(groups, conditions, strict=True)}
+
+    def course(label: str, group: Group) -> lines.Course | None:
+        own = [found for each in seen[id(group)] if (found := view.course(each)) and label in found.labels]
+        if not own:
+            return None
+        times = np.arange(own[0].times[0], min(each.times[-1] for each in own) + 1)
+        curves = [np.interp(times, each.times, _means(each)[:, 0, each.labels.index(label)]) for each in own]
+        return lines.Course(np.array(curves), int(times[0]), group.phases if view.axis == _LIFE else {})
+
+    courses = {label: partial(course, label) for label in _narrow_labels(conditions)}
+    return lines.line_charts(f"Feelings and traits {view.title}", groups, courses, view.axis, "seed", f" {view.note}")
+
+
+def _narrow_labels(conditions: Conditions) -> list[str]:
+    narrow = (channel for _, seeds in conditions for channel in seeds[0].watched if is_drawn_as_lines(channel))
+    return list(dict.fromkeys(label for channel in narrow for label in channel.labels))
 
 
 def heat_maps(conditions: Conditions, view: View, split: Split) -> list[Chart]:

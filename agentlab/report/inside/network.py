@@ -11,7 +11,7 @@ from agentlab.report.inside.activity import Activity, sample_activity
 from agentlab.report.inside.course_charts import draw_map
 from agentlab.report.inside.split import Split
 from agentlab.report.scan import fitness_effects, read_scan
-from agentlab.report.scan_sections import needed_units
+from agentlab.report.scan_sections import changing_units
 from agentlab.runs.comparing.labels import some
 from agentlab.runs.store.folder import Run
 from agentlab.support.digits import PValue
@@ -38,7 +38,7 @@ def section(run: Run, split: Split, condition: str) -> Section:
     effects = _lesion_effects(run, activity.units)
     items: list[Chart | Table | str] = [_in_words(run, activity, split, selective, decoded)]
     if effects:
-        items.append(_selective_and_needed(run, activity, selective))
+        items.append(_selective_and_needed(run, activity, selective, effects))
     tables = _decoding_table(activity, decoded), _selectivity_table(activity, split, selective, effects)
     if len(activity.steps) > 1:
         items += [_decoding_chart(activity, split, decoded), tables[0], _selectivity_chart(activity, split), tables[1]]
@@ -54,16 +54,19 @@ def section(run: Run, split: Split, condition: str) -> Section:
     return Section(title, items)
 
 
-def _selective_and_needed(run: Run, activity: Activity, units: coding.Selectivity) -> str:
-    needed = set(needed_units(run))
+def _selective_and_needed(run: Run, activity: Activity, units: coding.Selectivity, effects: list[Estimate]) -> str:
+    """With many trials even a trifle is shown, so the units are ranked by how much they are of both."""
+    shown, losses = set(changing_units(run)), -np.array([effect.mean for effect in effects])
     both = [
-        unit
-        for index in np.argsort(-units.strength)
-        if units.p[index] <= _ALPHA and {(unit := activity.units[index]), unit.removesuffix(".0")} & needed
+        f"{name} (selectivity {units.strength[unit]:.2f}, fitness {effects[unit].show(effects[unit].mean)} without it)"
+        for unit in np.argsort(-units.strength * losses)
+        if {(name := activity.units[unit]), name.removesuffix(".0")} & shown
+        and units.p[unit] <= _ALPHA
+        and losses[unit] > 0
     ]
     if not both:
         return "No unit was shown to be both selective and needed for the fitness."
-    return f"Both selective and needed for the fitness, from the most selective: {some(both, _MOST_NAMED)}."
+    return f"Both selective and needed for the fitness, most of all the first: {some(both, 3)}."
 
 
 def _lesion_effects(run: Run, units: list[str]) -> list[Estimate]:

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
+from agentlab.report.drawing import sparse
+from agentlab.runs.comparing.factors import find_factors
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.exporting.stepping import lifetime, step_seconds, tested, usual_length
 from agentlab.runs.store.folder import Run
 
-_SECONDS_TO_OPEN = 0.15
+FEW = 6  # conditions that one panel can show
+_SECONDS_TO_OPEN, _SECONDS_FOR_CONDITIONS = 0.15, 8.0
 
 
 @dataclass(eq=False)
@@ -47,15 +52,30 @@ class Sample:
         return self.lab.batch(self.run.champions[: self.agents], self.trials, age=age)
 
 
+def coarser(groups: Sequence[Group], most: int) -> list[Group]:
+    """At most `most` of the groups: a coarser grid of the swept numbers if there is one, or else a few of all."""
+    axes = [factor for factor in find_factors(groups) if factor.has_trend]
+    for levels in (len(groups), 8, 5, 3, 2):
+        dropped = [set(axis.numbers) - set(sparse(axis.numbers, levels)) for axis in axes]
+        kept = [
+            group
+            for group in groups
+            if not any(axis.level(group) in own for axis, own in zip(axes, dropped, strict=True))
+        ]
+        if min(len(groups), 2) <= len(kept) <= most:
+            return kept
+    return sparse(groups, min(most, FEW))
+
+
 def choose(groups: Sequence[Group], trials: int, seconds: float) -> list[tuple[Group, list[Sample]]]:
-    """As many of the groups, and then of their seeds in order, as fit the time. There is always one."""
-    costs: list[float] = []
+    """All the groups or else a few, as the time allows, and as many of their seeds as fit `seconds`."""
+    costs = []
     for group in groups:
-        run = group.runs[0]
-        sample = Sample.of(run, trials)
-        cost = _SECONDS_TO_OPEN + step_seconds(sample.lab, sample.size) * usual_length(run) * lifetime(sample.lab)
-        if costs and sum(costs) + cost > 2 * seconds:
-            break
-        costs.append(cost)
-    seeds = max(int(seconds / sum(costs)), 1)
-    return [(group, [Sample.of(run, trials) for run in group.runs[:seeds]]) for group in groups[: len(costs)]]
+        sample = Sample.of(group.runs[0], trials)
+        steps = usual_length(sample.run) * lifetime(sample.lab)
+        costs.append(_SECONDS_TO_OPEN + step_seconds(sample.lab, sample.size) * steps)
+    chosen = list(range(len(groups)))
+    if sum(costs) > (allowed := max(2 * seconds, _SECONDS_FOR_CONDITIONS)):
+        chosen = sparse(chosen, int(np.clip(allowed / max(costs), 1, FEW)))
+    seeds = max(int(seconds / sum(costs[index] for index in chosen)), 1)
+    return [(groups[index], [Sample.of(run, trials) for run in groups[index].runs[:seeds]]) for index in chosen]

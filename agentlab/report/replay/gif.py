@@ -20,12 +20,15 @@ from agentlab.support.arrays import Array
 from agentlab.support.files import replacing
 
 _MOST_FRAMES, _FRAME_MS, _SHORTEST_MS, _LAST_FRAME_MS = 80, 100, 3000, 2000
-_SCALE = 2  # drawn large and then reduced, for smooth edges
+SCALE = 2  # drawn large and then reduced, for smooth edges
 _MARGIN, _LINE, _NARROWEST, _MOST_GAUGES = 10, 20, 260, 4
 
 
 def write_gif(film: Film, path: Path) -> None:
-    """The intact agent beside the changed one in the opening trial, or else the first two trials."""
+    """The intact agent beside the changed one in the opening trial, or else the first and third trials.
+
+    Of lives, those are the first and the last of one life.
+    """
     if painting := film.painting:
         frames = [painting.paint(step).convert("RGB") for step in _spaced(range(painting.steps))]
     else:
@@ -56,14 +59,14 @@ def _font() -> Any:
     """Matplotlib's own, which has the Greek letters and accents that Pillow's lacks."""
     from matplotlib import get_data_path
 
-    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), 12 * _SCALE)
+    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), 12 * SCALE)
 
 
 def _frames(film: Film) -> Iterator[Image.Image]:
     first = film.scenes[film.opening]
     shown: list[tuple[str, Clip]] = list(zip(film.sides, first.clips, strict=True))
     if len(shown) == 1:
-        shown = [(scene.label, scene.clips[0]) for scene in film.scenes[:2]]
+        shown = [(scene.label, scene.clips[0]) for scene in [*film.scenes[:1], *film.scenes[1:3][-1:]]]
     frame = Frame(moment.canvas for _, clip in shown for moment in clip.moments.values())
     pictures = [frame.pictures([moment.canvas for moment in clip.moments.values()]) for _, clip in shown]
     gauges = film.tracks[0].labels[:_MOST_GAUGES] if film.tracks[0].bounds else []
@@ -73,13 +76,13 @@ def _frames(film: Film) -> Iterator[Image.Image]:
     width, below = max(frame.size[0], _NARROWEST), _MARGIN + _LINE + frame.size[1]
     size = len(shown) * (width + _MARGIN) + _MARGIN, below + _LINE * (1 + len(gauges)) + _MARGIN
     for step in _spaced(sorted({step for _, clip in shown for step in clip.moments})):
-        image = Image.new("RGB", (_SCALE * size[0], _SCALE * size[1]), "white")
+        image = Image.new("RGB", (SCALE * size[0], SCALE * size[1]), "white")
         for column, ((label, clip), own) in enumerate(zip(shown, pictures, strict=True)):
             steps, left = list(clip.moments), _MARGIN + column * (width + _MARGIN)
             index = bisect.bisect_right(steps, step) - 1
-            moment, world = clip.moments[steps[index]], Image.new("RGB", [_SCALE * x for x in frame.size], "white")
-            _paint(world, own[index])
-            image.paste(world, (_SCALE * left, _SCALE * (_MARGIN + _LINE)))
+            moment, world = clip.moments[steps[index]], Image.new("RGB", [SCALE * x for x in frame.size], "white")
+            paint(world, own[index])
+            image.paste(world, (SCALE * left, SCALE * (_MARGIN + _LINE)))
             over = ", ended" * (clip.ended and index == len(steps) - 1)
             status = f"{film.timeline.words(steps[index])}{over}    return {moment.returns[0]:.4g}"
             shapes = [
@@ -95,8 +98,8 @@ def _frames(film: Film) -> Iterator[Image.Image]:
                     Shape("rectangle", (start, top + 4, length, 12), "#e8e8e8", True),
                     Shape("rectangle", (start, top + 4, length * share, 12), COLOURS[row] if share else "#0000", True),
                 ]
-            _paint(image, shapes)
-        yield image.reduce(_SCALE)
+            paint(image, shapes)
+        yield image.reduce(SCALE)
 
 
 def _scale(values: Array, bounds: tuple[float, float]) -> tuple[float, float]:
@@ -104,18 +107,19 @@ def _scale(values: Array, bounds: tuple[float, float]) -> tuple[float, float]:
     return span(values if np.isfinite(bounds).all() else np.append(values, 0), [bounds])
 
 
-def _paint(image: Image.Image, shapes: Sequence[Shape]) -> None:
+def paint(image: Image.Image, shapes: Sequence[Shape]) -> None:
+    """Draw a picture's shapes on an image that is `SCALE` times its size."""
     pen = ImageDraw.Draw(image, "RGBA")
     for kind, numbers, color, detail in shapes:
-        x, y, *rest = scaled = [_SCALE * number for number in numbers]
+        x, y, *rest = scaled = [SCALE * number for number in numbers]
         ink = ImageColor.getrgb(color)
-        style: Any = {"fill": ink} if detail is True else {"outline": ink, "width": _SCALE}
+        style: Any = {"fill": ink} if detail is True else {"outline": ink, "width": SCALE}
         if kind == "circle":
             pen.ellipse((x - rest[0], y - rest[0], x + rest[0], y + rest[0]), **style)
         elif kind == "rectangle":
             pen.rectangle((x, y, x + rest[0], y + rest[1]), **style)
         elif kind == "line":
-            pen.line(scaled, ink, round(_SCALE * detail))
+            pen.line(scaled, ink, round(SCALE * detail))
         elif kind == "image":
             _paste(image, detail.png, detail.small, x, y, *rest)
         else:

@@ -147,7 +147,7 @@ def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most
     _check_choice(run, agent, trial, age, most_steps)
     lab, choice, one_step = run.lab.testing, _Choice(run, agent, trial), has_one_step(run)
     sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, not lab.control.intact, one_step)
-    paints = hasattr(find_painter(lab), "paint")
+    paints = not hasattr(find_painter(lab), "draw")
     whole_life = one_step and last > 0 and not paints
     ages = [0] if whole_life else sorted({0, last // 2, last}) if age is None else [age]
     longest = last + 1 if whole_life else lab.environment.max_steps

@@ -167,7 +167,7 @@ def summary_table(groups: Sequence[Group]) -> Table:
         columns["agents"] = [len(group.sample("fitness")) if group.unit == "agent" else None for group in listed]
     if any(group.left_out for group in groups):
         columns["left out"] = [len(group.left_out) for group in listed]
-    over = "agents, or over seeds where agents share a champion or have a result only together" if cohorts else "seeds"
+    over = "agents, or over seeds where those are not independent" if cohorts else "seeds"
     note = f"Mean [95% interval] over {over}; fewer than {FEWEST} are too few for an interval."
     last = [[run.result["train"].get("best", np.nan) for run in group.runs if searched(run)] for group in listed]
     if any(last):

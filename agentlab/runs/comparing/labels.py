@@ -45,7 +45,7 @@ def setting_of(key: str) -> str:
 
 def name_of(key: str, keys: Iterable[str]) -> str:
     """What one of the `keys` is called on an axis, such as "mood bias" or "shock in run 2"."""
-    name = _shortest(setting_of(key), list(map(setting_of, keys))).replace("_", " ")
+    name = _shortest(setting_of(key), list(map(setting_of, keys)))
     return "starting " * key.startswith(START) + name + _when(key)
 
 
@@ -68,7 +68,8 @@ def phrases(keys: Mapping[str, Any]) -> dict[str, str]:
             when = "" if key.startswith(TESTED) and not some_in_training else _when(key) or " in training"
             interventions.append(phrase and phrase + when * (plain in INTERVENTIONS))
         else:
-            found[key] = phrase and phrase + _when(key)
+            is_now = _when(key) == f" in run {keys.get(RUN)}"
+            found[key] = phrase and phrase + _when(key) * (not is_now)
     if interventions:
         found[INTERVENTION] = ", ".join(filter(None, interventions)) or "intact"
     return found
@@ -96,12 +97,12 @@ def _phrase(key: str, value: Any, keys: Sequence[str]) -> str:
         return "" if value in ("null", "[]") else f"of {listed(value.strip('[]').split(','))}"
     if key.startswith("vary."):
         varied, _, distribution = key.removeprefix("vary.").rpartition(".")
-        return f"{_shortest(varied, keys).replace('_', ' ')} from {distribution}({str(value).strip('[]')})"
+        return f"{_shortest(varied, keys)} from {distribution}({str(value).strip('[]')})"
     if key == "vary":
         return "all alike" if value == "null" else f"varied as in {value}"
     if key.startswith(CODE):
         return f"{key.removeprefix(CODE).replace('=', ' ')} version {value}"
-    name = _shortest(key, keys).replace("_", " ")
+    name = _shortest(key, keys)
     if isinstance(value, bool):
         return f"{name} {'on' if value else 'off'}"
     return f"{name} unset" if value == "null" else f"{name} {value:g}" if _is_whole(value) else f"{name} {value}"
@@ -118,4 +119,4 @@ def _shortest(key: str, keys: Sequence[str]) -> str:
     depth = 2 if steps[0] in ("affect", "test") else 1
     while depth < len(steps) and any(other[-depth:] == steps[-depth:] for other in others):
         depth += 1
-    return " ".join(steps[-depth:])
+    return " ".join(steps[-depth:]).replace("_", " ").strip()

@@ -77,7 +77,7 @@ def read(batch: Batch, names: Sequence[str]) -> Array:
 
 def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:
     """The channels of these kinds, in that order, without bookkeeping: all that is `hidden`, or a control's."""
-    found = (channel for kind in kinds for channel in lab.wiring.of(kind) if not getattr(channel, "hidden", False))
+    found = (channel for kind in kinds for channel in lab.wiring.of(kind) if not channel.hidden)
     return [channel for channel in found if not lab.wiring.owners[channel.name].startswith("control=")]
 
 
