@@ -18,6 +18,7 @@ TABLES = {
     "ppo-cartpole": "ppo.cartpole",
     "ppo-acrobot": "ppo.acrobot",
     "ppo-pendulum": "ppo.pendulum",
+    "uses-feeling": "uses_feeling.learnt",
     "classifier": "exploration.training",
     "python": "python_tasks.cores",
     "waiting": "waiting.waits",
