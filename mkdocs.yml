@@ -49,6 +49,7 @@ nav:
       - language.md
       - configuration.md
       - lives.md
+      - evolution.md
       - ppo.md
       - gymnasium.md
       - sweeps.md

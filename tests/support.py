@@ -89,3 +89,11 @@ def assert_same_run(first, second):
 
 def random_weights(lab, rows=1, sd=1.0, seed=0):
     return np.random.default_rng(seed).normal(0, sd, (rows, lab.wiring.weight_count)).astype(np.float32)
+
+
+def trained(lab):
+    """The lab's training after its last step, with no folder and no test."""
+    training = lab.learner.start(lab, None)
+    for index in range(lab.iterations):
+        training.step(index)
+    return training

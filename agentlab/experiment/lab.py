@@ -170,26 +170,28 @@ class Lab(Composition):
         return self.outcomes(population, generation, trials, same_trials).shaped
 
     def outcomes(
-        self, population: Array, generation: int, trials: int, same_trials: bool = True, relatedness: float = 1.0
+        self, population: Array, generation: int, trials: int, same_trials: bool | Array = True, relatedness: float = 1
     ) -> Outcomes:
         """Runs each row of `population` on `trials` training trials, which are new in every `generation`.
 
-        With `same_trials`, all rows meet the same ones, so that their differences are not luck. With several players,
-        each partner is the row's own clone with the chance `relatedness`, and otherwise any other row. Below 1, a row
-        takes each seat in turn, and its results are its own.
+        With `same_trials`, all rows meet the same ones, so that their differences are not luck. If it is a whole number
+        for each row, from 0 up, rows with equal numbers do. With several players, each partner is the row's own clone
+        with the chance `relatedness`, and otherwise any of the rows. Below 1, a row takes each seat in turn, and its
+        results are its own.
         """
         population = np.asarray(population)
         self.find_means(population)
-        back = owners = np.arange(len(population))
+        back = np.arange(len(population))
+        owners = np.asarray(same_trials) if np.ndim(same_trials) else back * (not same_trials)
         if (self.players or 1) > 1 and relatedness < 1:
             draws = self.rng("partners", generation)
-            task = population, generation, trials, owners * (not same_trials), self.progress(generation)
+            task = population, generation, trials, owners, self.progress(generation)
             return outcomes_among_partners(self, self._engine_of_lineups, self.threads, *task, relatedness, draws)
-        if same_trials:
+        if not owners.any():
             first_seen: dict[bytes, int] = {}
             twins = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(population)]
             distinct, back = np.unique(twins, return_inverse=True)
-            population, owners = population[distinct], np.zeros_like(distinct)
+            population = population[distinct]
 
         def describe(rows: slice, columns: slice) -> tuple[Lives, Endowment]:
             numbers = np.arange(columns.start, columns.stop)

@@ -27,13 +27,11 @@ def outcomes_among_partners(
     """Rows with the same number in `owners` meet the same trials, in the same seats, among the same strangers."""
     players, size = experiment.players or 1, len(population)
     seats, own = (np.arange(trials) + generation * trials) % players, np.arange(size)[:, None]
-    shape = players, int(owners.max()) + 1, trials
-    is_clone, strangers, spares = (
-        each[:, owners] for each in (rng.random(shape) < relatedness, *rng.integers(size, size=(2, *shape)))
-    )
-    # A stranger who would be the individual itself gives way to one of the others, so that 0 means no kin at all.
-    strangers = np.where(strangers == own, (own + 1 + spares % max(size - 1, 1)) % size, strangers)
-    is_own = is_clone | (np.arange(players)[:, None, None] == seats)
+    groups = int(owners.max()) + 1
+    # A stranger may be the individual itself. Then all have the same strangers to expect, whatever their own genes,
+    # and a small population does not favour spite.
+    strangers = rng.integers(size, size=(players, groups, trials))[:, owners]
+    is_own = _kin(players, seats, groups, relatedness, rng)[:, owners]
     lineup = np.concatenate([np.broadcast_to(own, (1, size, trials)), np.where(is_own, own, strangers)])
 
     def describe(rows: slice, columns: slice) -> tuple[Lives, Endowment]:
@@ -47,6 +45,19 @@ def outcomes_among_partners(
     }
     fitness, shaped, length = map(own_results.pop, RESULTS)
     return Outcomes(fitness, length, own_results, shaped, {}, found.tampered)
+
+
+def _kin(players: int, seats: Array, groups: int, relatedness: float, rng: np.random.Generator) -> Array:
+    """Which players have the individual's own genes, as (player, group of rows, trial).
+
+    Each partner is a clone in as near to that share of the trials as can be, in each of the individual's `seats` and
+    in all. Learners go by ranks, so with free draws the luck of a generation would decide its direction.
+    """
+    shape = players, groups, len(seats)
+    places = (seats + rng.random(shape)).argsort(-1).argsort(-1)
+    is_clone = (relatedness * places + rng.random((players, groups, 1))) % 1 < relatedness
+    is_clone[0] = True  # the first axis counts on from the individual's own seat
+    return np.take_along_axis(is_clone, (np.arange(players)[:, None, None] - seats) % players, axis=0)
 
 
 def _of_own_seat(results: Arrays, name: str, seats: Array, players: int) -> Array:

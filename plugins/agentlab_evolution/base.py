@@ -8,6 +8,9 @@ from pydantic import Field
 
 from agentlab import Array, Arrays, Evaluator, Learner, Measure, Training, UserError
 
+# How far the share of clones among an individual's partners may be from `relatedness`, in most generations.
+_KINSHIP_TOLERANCE = 0.02
+
 
 class Evolution(Learner):
     """A learner that evaluates a `population` of rows of weights in each generation, each on some `trials`."""
@@ -19,10 +22,17 @@ class Evolution(Learner):
     objective: dict[str, float] = Field(
         {}, description="maximise this weighted sum of results, as in {pain: -1, steps: -0.01}; empty for the return"
     )
+    relatedness: float = Field(
+        0.0, ge=0, le=1, description="chance that another player is one's clone, and not anyone of the generation"
+    )
 
     @property
     def side_by_side(self) -> int:
         return self.trials
+
+    def meets_strangers(self, lab: Evaluator) -> bool:
+        """If so, a fitness depends on the rest of the population, and cannot be compared with one from another."""
+        return (lab.players or 1) > 1 and self.relatedness < 1
 
     def check(self, lab: Evaluator) -> None:
         if self.generations and not lab.wiring.weight_count:
@@ -33,6 +43,16 @@ class Evolution(Learner):
         results = ["fitness", "shaped", "length", *lab.wiring.labels(Measure)]
         for name in self.objective.keys() - results:
             raise UserError(f"learner.objective: there is no result '{name}'. Choose from {', '.join(results)}.")
+        if self.relatedness and not lab.players:
+            raise UserError(
+                f"learner.relatedness is about other players, and {lab.environment.title()} has none. Leave it out."
+            )
+        clones = round(self.relatedness * self.trials)
+        if self.meets_strangers(lab) and abs(clones / self.trials - self.relatedness) > _KINSHIP_TOLERANCE:
+            raise UserError(
+                f"learner.relatedness={self.relatedness} would act as {clones / self.trials:.2g}, since a partner is a "
+                f"clone in {clones} of learner.trials={self.trials}. Use {0.5 / _KINSHIP_TOLERANCE:.0f} trials or more."
+            )
 
     def memory(self, lab: Evaluator) -> int:
         return self.population * (48 * lab.wiring.weight_count + 400 * self.trials)
@@ -69,10 +89,11 @@ class Search(Training, Generic[E]):
     def ranked(self) -> Array:
         """The current weights, best first."""
 
-    def returns(self, weights: Array, generation: int) -> Array:
-        """What is maximised, as (row of weights, trial)."""
+    def returns(self, weights: Array, generation: int, fellows: Array | None = None) -> Array:
+        """What is maximised, as (row of weights, trial). Rows with equal `fellows` always meet the same trials."""
         settings = self.settings
-        outcomes = self.lab.outcomes(weights, generation, settings.trials, settings.same_trials)
+        sharing = settings.same_trials if settings.same_trials or fellows is None else fellows
+        outcomes = self.lab.outcomes(weights, generation, settings.trials, sharing, settings.relatedness)
         results = {"fitness": outcomes.fitness, "shaped": outcomes.shaped, "length": outcomes.length}
         results |= outcomes.measures
         for name in settings.objective:

@@ -121,14 +121,17 @@ class SteadyGa(Bitstring):
 
 
 class SteadySearch(BitstringSearch[SteadyGa]):
-    """`learner=steady_ga` at work. An individual's fitness is the mean of all its evaluations."""
+    """`learner=steady_ga` at work. An individual's fitness is the mean of all its evaluations.
+
+    Among strangers it is only the latest, since the earlier ones were earned in a population that has gone.
+    """
 
     def advance(self, generation: int, rng: np.random.Generator) -> Array:
         ga = self.settings
         genes, fitness, evaluations = (self.arrays[name] for name in ("genes", "fitness", "evaluations"))
         children = ga.mutate(genes, ga.mutation_rate(generation), rng)
         scores, child_scores = np.split(self.evaluate(ga.decode(np.concatenate([genes, children])), generation), 2)
-        evaluations += 1
+        evaluations[:] = 1 if ga.meets_strangers(self.lab) else evaluations + 1
         fitness += (scores - fitness) / evaluations
         for child, score in zip(children, child_scores, strict=True):
             worst = fitness.argmin()

@@ -71,16 +71,16 @@ def test_players_vary_apart_and_are_recorded_by_seat():
 def test_an_individual_is_paid_its_own_return_among_kin_and_strangers(relatedness):
     lab = agentlab.compose(*COMMONS[:2], "learner=ga", "evolve=[controller.level]")
     giver, keeper = lab.outcomes(np.array([[2.5], [-2.5]]), 0, 2000, relatedness=relatedness).fitness.mean(1) / 4
-    assert (giver, keeper) == pytest.approx((3 * relatedness - 1, 3 * (1 - relatedness)), abs=0.12)
+    assert giver - keeper == pytest.approx(3 * relatedness - 1, abs=1e-9)
+    assert keeper == pytest.approx(3 * (1 - relatedness) / 2, abs=0.12)
 
 
 def test_each_player_in_a_lineup_has_the_weights_of_its_own_row():
     lab = agentlab.compose("environment=_commons", "controller.hidden=2")
     population = np.zeros((2, lab.wiring.weight_count), np.float32)
     lab.wiring.split(population)["output_bias"][:, 0] = 30, -30
-    assert lab.outcomes(population, 0, 6, relatedness=0.0).fitness == pytest.approx(
-        np.array([[-4] * 6, [12] * 6]), abs=1e-5
-    )
+    giver, keeper = lab.outcomes(population, 0, 20, relatedness=0.0).fitness.round(3)
+    assert set(zip(giver, keeper, strict=True)) == {(8, 12), (-4, 0)}
     separate = lab.changed(share_weights=False)
     outcomes = separate.test(population.reshape(1, -1), 3)
     assert [outcomes.measures[f"player{seat}.fitness"][0, 0] for seat in (0, 1)] == pytest.approx([-4, 12], abs=1e-5)

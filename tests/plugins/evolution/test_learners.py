@@ -20,6 +20,7 @@ def landscape(fitness, size=8):
     wiring.weights["matrix"] = Weights("matrix", (2, size // 2))
     return SimpleNamespace(
         wiring=wiring,
+        players=None,
         origin=np.full(size, np.nan, np.float32),
         evolved=lambda weights: {},
         rng=lambda name, index=0: np.random.default_rng([len(name), index]),
