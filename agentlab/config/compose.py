@@ -23,8 +23,10 @@ from agentlab.config.hydra_private import Loader, create_config_search_path, rep
 from agentlab.config.overrides import key_of, literal, parse, quote
 from agentlab.config.paths import anchor_paths, as_path
 from agentlab.config.plain_values import refuse_callables
-from agentlab.config.presets import drop_idle_presets
+from agentlab.config.presets import drop_idle_presets, drop_idle_seats
 from agentlab.config.schema import Config, flatten
+from agentlab.config.seat_overrides import is_for_a_seat
+from agentlab.config.seats import split_seat
 from agentlab.discovery.registry import registry
 from agentlab.model.tracking import Tracker
 from agentlab.support.errors import UserError, choices
@@ -96,8 +98,10 @@ class Composer:
             tree = as_plain(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
             self._bases[shared] = tree, as_plain(composed.hydra.runtime.choices)
         config, picked = deepcopy(self._bases[shared][0]), self._bases[shared][1]
-        if all(_assign(config, parse(item)) for item in overrides if item not in shared):
-            with suppress(OmegaConfBaseException):  # which the slow way explains
+        own = [parse(item) for item in overrides if item not in shared]
+        if all(is_for_a_seat(override) or _assign(config, override) for override in own):
+            with suppress(OmegaConfBaseException, HydraException):  # which the slow way explains
+                config |= self.loader.seats(config, own)
                 if re.search(r"\$\{|\?\?\?", repr(config)):
                     config = as_plain(OmegaConf.create(config), resolve=True, throw_on_missing=True)
                 return self._recipe(config, [item for item in overrides if not parse(item).is_hydra_override()], picked)
@@ -125,6 +129,7 @@ class Composer:
             raise UserError(f"The chosen {group} file must begin with the line `# @package _global_`. Add it.")
         refuse_callables(config, "The config")
         drop_idle_presets(config, overrides)
+        drop_idle_seats(config)
         anchor_paths(config)
         picked = {group: str(name) for group, name in chosen.items() if "/" not in group and name not in (None, SAVED)}
         if any(override.startswith("affect=[") for override in overrides):
@@ -160,11 +165,14 @@ class Composer:
             if any(override.startswith("experiment=") for override in rest):
                 return self._shorten("Could not override 'experiment'", overrides)
             return f"This experiment has no {key} to choose. Leave {key}= out, or add an experiment that has one."
-        groups = [override for override in rest if override.partition("=")[0].strip("+") in self.groups]
+        groups = [override for override in rest if split_seat(key_of(override))[1] in self.groups]
         known = as_plain(self.compose([item for item in groups if "," not in item or "[" in item]))
         if "environment" not in known:
             return "Choose an experiment first, with +experiment=NAME."
         keys = [name for name, _ in flatten(known) if name.startswith("hydra.") == key.startswith("hydra.")]
+        for seat, _ in (split_seat(name) for name in keys if split_seat(name)[1] == f"{key.rpartition('.')[0]}.name"):
+            if seat and f"{key.rpartition('.')[0]}.name" not in keys:
+                return f"There is no key {key}, since only {seat} has that part. Write {seat}.{key}."
         siblings = [name for name in keys if name.rpartition(".")[0] == key.rpartition(".")[0]]
         return f"There is no key {key}. {choices(key, siblings or keys)}"
 

@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import hydra
 from hydra._internal.callbacks import Callbacks
@@ -25,9 +28,12 @@ from hydra.plugins.sweeper import Sweeper
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from agentlab.config.overrides import parse, quote
+from agentlab.config.overrides import literal, parse, quote
 from agentlab.config.plain_values import escaped
-from agentlab.config.schema import is_in_mapping
+from agentlab.config.schema import Config, is_in_mapping, non_default
+from agentlab.config.seat_overrides import is_for_a_seat, seats_under
+from agentlab.config.seats import SEAT
+from agentlab.support.errors import UserError
 
 __all__ = [
     "Callbacks",
@@ -85,11 +91,15 @@ class Loader(ConfigLoaderImpl):
         defaults = create_defaults_list(repository, config_name, parsed, True, run_mode == RunMode.MULTIRUN)
         config = self._compose_config_from_defaults_list(defaults.defaults, repository)
         OmegaConf.set_struct(config, True)
-        for override in defaults.config_overrides:
+        for override in filterfalse(is_for_a_seat, defaults.config_overrides):
             if replaces(override):
                 OmegaConf.update(config, override.key_or_group, override.value(), merge=False, force_add=True)
             else:
                 self._apply_overrides_to_config([override], config)
+        seats = OmegaConf.to_container(OmegaConf.masked_copy(config, list(filter(SEAT.fullmatch, map(str, config)))))
+        with open_dict(config):
+            for seat, own in self.seats(cast(Config, seats), parsed).items():
+                config[seat] = own
 
         with open_dict(node := config.hydra):
             for override in parsed:
@@ -105,6 +115,25 @@ class Loader(ConfigLoaderImpl):
             node.job.override_dirname = override_dirname(config, overrides)
             node.job.config_name = config_name
         return config
+
+    def seats(self, config: Config, overrides: Sequence[Override]) -> Config:
+        """The `playerN` entries of `config`, after those of the overrides that are for them."""
+        return seats_under(config, list(filter(is_for_a_seat, overrides)), self._option)
+
+    def _option(self, kind: str, chosen: Any) -> Config:
+        if isinstance(chosen, list) and kind != "affect":
+            raise UserError(f"A seat has one {kind}. To sweep over several, give them without brackets, and add -m.")
+        names = [literal(str(name)) for name in (chosen if isinstance(chosen, list) else [chosen])]
+        if (
+            override := f"{kind}={names[0]}" if len(names) == 1 else f"{kind}=[{','.join(names)}]"
+        ) not in self._options:
+            node = self.load_configuration("config", [override], RunMode.RUN)[kind]
+            self._options[override] = non_default(kind, cast(Config, OmegaConf.to_container(node)))
+        return deepcopy(self._options[override])
+
+    @cached_property
+    def _options(self) -> dict[str, Config]:
+        return {}
 
     def compute_defaults_list(self, config_name: str | None, overrides: list[str], run_mode: RunMode) -> DefaultsList:
         """What --info shows."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentlab.config.plain_values import each_text
 from agentlab.config.schema import Config, is_path
+from agentlab.config.seats import as_seated, part_nodes, seats_in
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Settings
@@ -35,6 +36,10 @@ def anchor_paths(config: Config) -> None:
             test = config.get("test")
             if kind == "environment" and isinstance(test, dict) and isinstance(test.get("environment"), dict):
                 nodes.append((test["environment"], nodes[-1][1]))
+    for seat, own in seats_in(config).items():
+        seated = dict(part_nodes(as_seated(config, seat)))
+        nodes.append((own, RunSettings))
+        nodes += [(node, registry().parts[key.split(".")[0]].get(seated[key]["name"])) for key, node in part_nodes(own)]
     for node, settings in nodes:
         for name in _path_fields(settings) if settings else ():
             if (value := node.get(name)) is not None and not isinstance(value, dict):

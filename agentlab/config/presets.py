@@ -6,15 +6,29 @@ from typing import Any
 
 from agentlab.config.overrides import key_of
 from agentlab.config.schema import Config
+from agentlab.config.seats import SEAT, as_seated, keep_for_seats
 from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError
 
 
 def drop_idle_presets(config: Config, overrides: Sequence[str]) -> None:
     """Change `config` in place. `overrides` tell what the user typed from what an experiment preset."""
-    config["affect"] = _chosen_affects(config.get("affect") or {}, overrides)
+    presets = {"affect": config.get("affect") or {}}
+    config["affect"] = _chosen_affects(presets["affect"], overrides)
+    keep_for_seats(config, presets)
     _drop_other_learners_keys(config.get("learner"), overrides)
     _drop_idle_genes(config, overrides)
+
+
+def drop_idle_seats(config: Config) -> None:
+    """Take out a seat's lesion or control if it is everyone's anyway, so that one experiment has one config."""
+    for seat in list(filter(SEAT.fullmatch, config)):
+        seated = as_seated(config, seat)
+        for key in ("lesion", "control"):
+            if seated.get(key) == config.get(key):
+                config[seat].pop(key, None)
+        if not config[seat]:
+            del config[seat]
 
 
 def _chosen_affects(affects: Config, overrides: Sequence[str]) -> Config:

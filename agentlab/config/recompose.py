@@ -13,6 +13,7 @@ from agentlab.config.groups import SAVED
 from agentlab.config.overrides import key_of, literal, quote
 from agentlab.config.plain_values import escaped
 from agentlab.config.schema import Config, flatten
+from agentlab.config.seats import keep_for_seats
 from agentlab.discovery.registry import registry
 from agentlab.support.errors import UserError
 
@@ -36,6 +37,7 @@ class SavedComposer(Composer):
         return composed
 
     def _recipe(self, config: Config, overrides: list[str], chosen: dict[str, Any]) -> Recipe:
+        keep_for_seats(config, self.saved.config)
         recipe = super()._recipe(config, overrides, chosen)
         if self._only_tests and isinstance(config.get("evolve"), list):  # a typed value replaces the champion's own
             config["evolve"] = [key for key in config["evolve"] if key not in map(key_of, overrides)]

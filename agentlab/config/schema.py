@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
+from agentlab.config.plain_values import escaped
+from agentlab.config.seats import split_seat
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Part, Settings
@@ -48,6 +50,16 @@ def defaults(part: type[Part]) -> Config:
         for name, field in own.items()
     }
     return {"name": part.option} | values
+
+
+def non_default(kind: str, node: Config) -> Config:
+    """A part's node, or that of all the affects, with only the names and the keys that are not at their defaults."""
+
+    def own(values: Config) -> Config:
+        usual = escaped(defaults(registry().find(kind, values["name"])))
+        return {key: value for key, value in values.items() if key == "name" or value != usual.get(key)}
+
+    return {key: own(each) for key, each in node.items() if "name" in each} if kind == "affect" else own(node)
 
 
 def build_part(kind: str, node: Any, config: Config, prefix: str | None = None) -> Any:
@@ -119,7 +131,7 @@ def is_in_mapping(key: str) -> bool:
 
 def _fields(key: str) -> Iterator[tuple[Any, list[str]]]:
     """Each type that is declared for `key` or for the field that holds it, with what is left of the key."""
-    group, *rest = steps = key.split(".")
+    group, *rest = steps = split_seat(key)[1].split(".")
     options = registry().parts.get(group)
     if options is None:
         yield from _walk(RunSettings, steps)

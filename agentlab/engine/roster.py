@@ -1,7 +1,7 @@
 """Collects what the world's and the agents' parts declare, and refuses parts that do not fit together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,6 +69,7 @@ class Roster:
     players: int | None
     expressed: list[Feeling]  # what any player shows to the others
     seed: int
+    reserved: Collection[str] = ()  # the settings that seats have for themselves, such as `player1.controller.rate`
 
     @property
     def environment(self) -> Environment:
@@ -122,12 +123,14 @@ def wire(environment: Environment, seats: Sequence[tuple[range, Sequence[LoopPar
         wiring = shared.copy()
         agents.append(Agent(numbers, [_enrol(part, wiring) for part in parts[:-2]], wiring, []))
     expressed = _expressed(agents, environment, players)
-    for agent, (_, (*_, controller, control)) in zip(agents, seats, strict=True):
-        own_feelings = agent.wiring.labels(Feeling)
+    own_feelings = [agent.wiring.labels(Feeling) for agent in agents]
+    for agent in agents:
         _add_expressions(agent.wiring, expressed)
+    for agent, usual, (_, (*_, controller, control)) in zip(agents, own_feelings, seats, strict=True):
         agent.members.append(_enrol(controller, agent.wiring))
         assert isinstance(control, Control)
-        agent.controlled = _controlled(control, agent.wiring, own_feelings)
+        under_it = [other.wiring for other, (_, own) in zip(agents, seats, strict=True) if _same(own[-1], control)]
+        agent.controlled = _controlled(control, agent.wiring, usual, under_it)
         agent.members.append(_enrol(control, agent.wiring, relaying(agent.wiring, agent.controlled)))
         _name_private_channels([world, *agent.members], agent.wiring)
     return Roster(world, agents, players, expressed, seed)
@@ -206,7 +209,12 @@ def _add_expressions(wiring: Wiring, expressed: Sequence[Feeling]) -> None:
     wiring.felt += [label for feeling in expressed for label in wiring[OTHERS + feeling.name].labels]
 
 
-def _controlled(control: Control, wiring: Wiring, usual: list[str]) -> list[str]:
+def _same(one: LoopPart, other: LoopPart) -> bool:
+    return type(one) is type(other) and one.model_dump() == other.model_dump()
+
+
+def _controlled(control: Control, wiring: Wiring, usual: list[str], under_it: Sequence[Wiring]) -> list[str]:
+    """A feeling that it names need belong to only some of the agents that have this control."""
     if type(control).relay is Control.relay:
         if control.feelings:
             raise UserError(
@@ -215,10 +223,10 @@ def _controlled(control: Control, wiring: Wiring, usual: list[str]) -> list[str]
         return []
     if control.feelings is None:
         return usual
-    named = feelings_by_name(wiring)
-    for name in (name for name in control.feelings if name not in named):
-        raise UserError(f"control.feelings: this agent has no feeling '{name}'. {choices(name, named)}")
-    chosen = {label for name in control.feelings for label in named[name]}
+    named, known = feelings_by_name(wiring), {name for each in under_it for name in feelings_by_name(each)}
+    for name in (name for name in control.feelings if name not in known):
+        raise UserError(f"control.feelings: this agent has no feeling '{name}'. {choices(name, known)}")
+    chosen = {label for name in control.feelings for label in named.get(name, ())}
     return [label for label in wiring.labels(Feeling) if label in chosen]
 
 

@@ -1,32 +1,27 @@
 """The parts of an experiment, built from its config and wired together."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from agentlab.config.schema import Config, as_validated, build_part, validate
+from agentlab.config.seats import SEAT, part_nodes, with_settings
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.engine.areas import own_weights
 from agentlab.engine.declarations import SCALING
-from agentlab.engine.lesions import Clamp, parse_lesions
 from agentlab.engine.roster import Agent, players_of, wire
 from agentlab.experiment.genes import find_genes
+from agentlab.experiment.seating import alike, clamps_of, lesions_of, reserved_keys, seat_configs, with_validated_agents
 from agentlab.experiment.varying import Varying
 from agentlab.model.channels import Channel, Weights, count_weights
 from agentlab.model.learning import Learner
 from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
 from agentlab.support.arrays import Array, Arrays
-from agentlab.support.errors import UserError, choices
+from agentlab.support.errors import UserError
 from agentlab.support.randomness import noting_draws, seeded
-
-SEAT = re.compile(r"player(0|[1-9]\d*)")
-# What a seat may have of its own. Each is a whole entry, which takes the place of the config's.
-OF_A_SEAT = ("body", "affect", "controller", "control", "lesion")
 
 
 class Composition:
@@ -49,12 +44,13 @@ class Composition:
         with noting_draws(self.draws):
             self.environment: Environment = self._build("environment", config.get("environment"), config)
             self.players = players_of(self.environment)
-            self.seats = self._seat_configs(config)
-            seats = [(players, self._build_seat(seat)) for players, seat in self._alike()]
+            self.seats = seat_configs(config, self.environment)
+            seats = [(players, self._build_seat(seat, f"player{players[0]}")) for players, seat in alike(self.seats)]
             self.learner: Learner = build_part("learner", config.get("learner"), config)
             self.scales_inputs = self.learner.scales_inputs if settings.scale_inputs is None else settings.scale_inputs
             self.settings = settings
             self._wire(self.environment, seats)
+        self.roster.reserved = reserved_keys(config)
         self.genes = find_genes(settings.evolve, self.roster)
         for gene in self.genes:
             self.wiring.add(Weights(gene.key, (1,)), "evolve")
@@ -64,7 +60,7 @@ class Composition:
         self.test_trials = self.settings.test.trials
         self.config = self._as_validated(config)
         if unset := self.varying.unset:  # a setting that is null would be read as a switch
-            Composition.__init__(self, _with(self.config, unset), kept)
+            Composition.__init__(self, with_settings(self.config, unset), kept)
 
     def _build(self, kind: str, node: Config | None, config: Config, prefix: str | None = None) -> Any:
         with seeded(self.construction_seed, kind, str(node.get("name")) if isinstance(node, dict) else ""):
@@ -72,26 +68,17 @@ class Composition:
         part.recall(self.kept)
         return part
 
-    def _seat_configs(self, config: Config) -> list[Config]:
-        for key, own in ((key, config[key]) for key in config if SEAT.fullmatch(key) and config[key]):
-            if int(key.removeprefix("player")) >= (self.players or 0):
-                seats = f"players 0 to {self.players - 1}" if self.players else "no setting `players`"
-                raise UserError(f"There is no {key}: {self.environment.title()} has {seats}. Leave it out.")
-            for name in own.keys() - OF_A_SEAT:
-                raise UserError(f"There is no key {key}.{name}. {choices(name, OF_A_SEAT)}")
-        return [config | (config.get(f"player{player}") or {}) for player in range(self.players or 1)]
+    def _build_seat(self, config: Config, seat: str) -> list[LoopPart]:
+        own = dict(part_nodes(config.get(seat) or {}))
 
-    def _alike(self) -> list[tuple[range, Config]]:
-        """Neighbouring seats with the same parts are one kind of agent, whose code is compiled once."""
-        runs = groupby(enumerate(self.seats), lambda seat: [seat[1].get(kind) for kind in OF_A_SEAT[:4]])
-        return [(range(own[0][0], own[-1][0] + 1), own[0][1]) for own in (list(run) for _, run in runs)]
+        def build(key: str, node: Config | None) -> Any:
+            return self._build(key.partition(".")[0], node, config, f"{seat}.{key}" if key in own else key)
 
-    def _build_seat(self, config: Config) -> list[LoopPart]:
-        body = self._build("body", config.get("body"), config)
-        affects = [self._build("affect", node, config, f"affect.{key}") for key, node in config["affect"].items()]
+        body = build("body", config.get("body"))
+        affects = [build(f"affect.{key}", node) for key, node in config["affect"].items()]
         # By name, so that the controller's inputs do not depend on the order typed; those that need others last.
         affects.sort(key=lambda affect: (getattr(affect, "derived", False), affect.option))
-        return [body, *affects, *(self._build(kind, config.get(kind), config) for kind in ("controller", "control"))]
+        return [body, *affects, *(build(kind, config.get(kind)) for kind in ("controller", "control"))]
 
     def _wire(self, environment: Environment, seats: Sequence[tuple[range, Sequence[LoopPart]]]) -> None:
         self.roster = roster = wire(environment, seats, self.construction_seed)
@@ -104,14 +91,7 @@ class Composition:
             agent.wiring.add(Weights(name, (len(agent.wiring.inputs),)), "scale_inputs")
         self.wiring = roster.agents[0].wiring.copy()
         self.weight_offsets = self._lay_out_weights()
-        self.clamps = self._parse_lesions()
-
-    def _parse_lesions(self) -> list[Clamp]:
-        clamps = []
-        for player, (seat, agent) in enumerate(zip(self.seats, self.roster.seats, strict=True)):
-            if lesion := seat.get("lesion"):
-                clamps += parse_lesions(validate(RunSettings, {"lesion": lesion}).lesion, agent.wiring, player)
-        return clamps
+        self.clamps = clamps_of(self.seats, roster)
 
     def _lay_out_weights(self) -> tuple[int, ...]:
         """The first player's blocks keep their names. Those of another set of weights begin with `playerN.`."""
@@ -151,14 +131,7 @@ class Composition:
         config = (
             given | self.settings.model_dump(mode="json") | as_validated(self.environment) | as_validated(self.learner)
         )
-        for player, agent in reversed(list(enumerate(self.roster.seats))):
-            entries: Config = {"affect": {part.option: as_validated(part)["affect"] for part, _ in agent.affects}}
-            for part, _ in (agent.members[0], *agent.members[-2:]):
-                entries |= as_validated(part)
-            own = given.get(f"player{player}") or {}
-            config |= {key: node for key, node in entries.items() if key not in own}
-            config |= {f"player{player}": own | {key: entries[key] for key in own if key in entries}} if own else {}
-        return config
+        return with_validated_agents(config, self.roster)
 
     @property
     def draws_when_built(self) -> bool:
@@ -169,6 +142,11 @@ class Composition:
     def has_init(self) -> bool:
         """Whether the weights, or the agents, come from an earlier run."""
         return self.settings.init is not None
+
+    @property
+    def lesions(self) -> list[str]:
+        """Every lesion in force. One that a seat has alone begins with the seat, as in `player1.fear`."""
+        return lesions_of(self.seats, self.roster)
 
     @property
     def varied(self) -> list[str]:
@@ -200,15 +178,3 @@ class Composition:
         """The value of each setting in `evolve`, for one row of weights."""
         own = weights[len(weights) - len(self.genes) :]
         return {gene.key: float(gene.value(weight)) for gene, weight in zip(self.genes, own, strict=True)}
-
-
-def _with(config: Config, values: dict[str, float]) -> Config:
-    """A copy with the values at some dotted keys replaced."""
-    config = dict(config)
-    for key, value in values.items():
-        node, (*path, name) = config, key.split(".")
-        for step in path:
-            node[step] = dict(node[step])
-            node = node[step]
-        node[name] = value
-    return config

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
+from agentlab.config.seats import split_seat
 from agentlab.engine.roster import Roster
 from agentlab.engine.steps import Origin
 from agentlab.engine.variation import Setting, Target, member_of
@@ -37,7 +38,7 @@ class FloatField(NamedTuple):
 
     def settings(self, probes: Sequence[float], has_seats: bool) -> list[Setting]:
         """One for each player, under a key that names the seat."""
-        bare = self.key.partition(".")[2] if self.key.startswith("player") else self.key
+        bare = split_seat(self.key)[1]
         return [
             Setting(
                 f"player{player}.{bare}" if has_seats and player is not None else bare, player, target, tuple(probes)
@@ -52,7 +53,7 @@ def config_key(part: LoopPart) -> str:
 
 
 def all_fields(roster: Roster) -> dict[str, dict[int | None, Target]]:
-    """By key. One that names no seat stands for every player that has the setting."""
+    """By key. One that names no seat stands for every player that has the setting, and not for itself."""
     fields: dict[str, dict[int | None, Target]] = {}
     for name in type(roster.environment).model_fields:
         fields[f"environment.{name}"] = {None: Target(Origin(None, 0), name)}
@@ -60,7 +61,8 @@ def all_fields(roster: Roster) -> dict[str, dict[int | None, Target]]:
         for place, (part, _) in enumerate(agent.members):
             for name in type(part).model_fields:
                 key, target = f"{config_key(part)}.{name}", Target(Origin(index, place), name)
-                fields.setdefault(key, {}).update(dict.fromkeys(agent.players, target))
+                sharing = (player for player in agent.players if f"player{player}.{key}" not in roster.reserved)
+                fields.setdefault(key, {}).update(dict.fromkeys(sharing, target))
                 fields |= {f"player{player}.{key}": {player: target} for player in agent.players if roster.players}
     return fields
 
@@ -69,6 +71,8 @@ def find_field(key: str, roster: Roster, asker: str) -> FloatField:
     """Refuses a key that names no float setting. `asker` begins the message."""
     if key not in (fields := all_fields(roster)):
         raise UserError(f"{asker}: there is no setting {key}. {choices(key, fields)}")
+    if not fields[key]:
+        raise UserError(f"{asker}: each seat has its own {key}. Name one of them, as in player0.{key}.")
     origin, name = next(iter(fields[key].values()))
     part = member_of(roster, origin).part
     field, value = type(part).model_fields[name], getattr(part, name)

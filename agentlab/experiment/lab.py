@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.config.schema import Config
+from agentlab.config.seats import without_in_seats
 from agentlab.engine.batch import Batch
 from agentlab.engine.engine import Engine
 from agentlab.engine.lesions import completed, label_of
@@ -17,13 +18,14 @@ from agentlab.engine.streams import seed_sequence
 from agentlab.engine.work import Endowment, Lives
 from agentlab.experiment import lives
 from agentlab.experiment.cohort import Cohort
-from agentlab.experiment.composition import SEAT, Composition
+from agentlab.experiment.composition import Composition
 from agentlab.experiment.engines import build_engine, can_keep_traits, describe_way, options_for, ways_of
 from agentlab.experiment.inheritance import LOST, traits_in
 from agentlab.experiment.limits import refuse_what_cannot_run
 from agentlab.experiment.manipulations import means_while_acting, why_empty
 from agentlab.experiment.matching import outcomes_among_partners
 from agentlab.experiment.running import live
+from agentlab.experiment.seating import clamps_of
 from agentlab.model.champions import Identities, identities_of
 from agentlab.model.parts import Environment, LoopPart
 from agentlab.model.protocols import Outcomes
@@ -53,15 +55,12 @@ class Lab(Composition):
         return Lab(self.config | keys, self.threads, passed_on(self.kept) | self.varying.keep())
 
     def lesioned(self, lesions: Sequence[str]) -> "Lab":
-        """With these lesions in every player, and no others. It does not build the parts again."""
+        """With these lesions and no others. `player1.fear` is one seat's. It does not build the parts again."""
         lab = self._copy()
         lab.settings, lab.means = self.settings.model_copy(update={"lesion": [*lesions]}), {}
-        lab.config = {
-            key: {name: own for name, own in node.items() if name != "lesion"} if SEAT.fullmatch(key) and node else node
-            for key, node in self.config.items()
-        } | {"lesion": [*lesions]}
-        lab.seats = lab._seat_configs(lab.config)
-        lab.clamps = lab._parse_lesions()
+        lab.config = without_in_seats(self.config, "lesion") | {"lesion": [*lesions]}
+        lab.seats = [seat | {"lesion": [*lesions]} for seat in self.seats]
+        lab.clamps = clamps_of(lab.seats, self.roster)
         return lab
 
     def in_place_of_its_world(self, environment: Environment) -> "Lab":

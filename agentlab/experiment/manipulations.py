@@ -56,7 +56,7 @@ def why_empty(experiment: Composition, engine: Engine, tampered: bool) -> str | 
     """A sentence if the experiment has a lesion or a control, and its test shows nothing about that."""
     agents = experiment.roster.agents
     controls = [agent.control.title() for agent in agents if not agent.control.intact]
-    lesions = [f"lesion=[{','.join(seat['lesion'])}]" for seat in experiment.seats if seat.get("lesion")]
+    lesions = [f"lesion=[{','.join(experiment.lesions)}]"] * bool(experiment.lesions)
     if not (named := " with ".join(dict.fromkeys(lesions + controls))):
         return None
     if not is_read(engine.assembly, engine.plan, engine.clamps):

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from agentlab.config.schema import Config
+from agentlab.config.seats import split_seat, with_settings
 from agentlab.discovery.registry import registry
 from agentlab.engine.declarations import SCALING
-from agentlab.experiment.fields import all_fields, config_key
+from agentlab.experiment.fields import all_fields
 from agentlab.experiment.inheritance import LOST, OTHER, with_other_lives
 from agentlab.experiment.lab import Lab
 from agentlab.model.champions import Champions, Identities, distinct_rows, identities_of
@@ -119,12 +120,8 @@ def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
             raise UserError(
                 f"{path} was trained with {key}={then}, and its weights mean nothing under {now}. Add {key}={then}."
             )
-    for part in lab.parts:
-        node = config["affect"][part.option] if part.kind == "affect" else config[part.kind]
-        for name in node:
-            key = f"{config_key(part)}.{name}"
-            if _EVOLVED + key in arrays and key not in lab.settings.evolve and key not in typed:
-                node[name] = float(arrays[_EVOLVED + key].flat[0])
+    evolved = (key for key in all_fields(lab.roster) if _EVOLVED + key in arrays and key not in lab.settings.evolve)
+    config = with_settings(config, {key: float(arrays[_EVOLVED + key].flat[0]) for key in evolved if key not in typed})
     scaled = any(block.startswith(SCALING[0] + "[") for block in layout.get("blocks", ()))
     if scaled and not lab.scales_inputs and lab.settings.scale_inputs is None:
         config["scale_inputs"] = True
@@ -141,7 +138,7 @@ def _adopt_agents(lab: Lab, agents: Identities, typed: Collection[str], config: 
         config["agents"] = len(agents.ages)
     known, varied = all_fields(lab.roster), {*lab.varied, *lab.settings.evolve}
     for key in agents.settings:
-        is_set = key in typed or (key.startswith("player") and key.partition(".")[2] in typed)
+        is_set = key in typed or split_seat(key)[1] in typed
         if key in known and key not in varied and not is_set:
             config["vary_from_init"].append(key)
 

@@ -9,20 +9,21 @@ class Tick(Protocol):
     """One moment of one trial. `tick.NAME` is the channel of that name: a number, or a NumPy array if it has a size.
 
     A part may read every public channel and trait, and its own states, and may write only its own. The names below are
-    always there, unless the part declares a channel of the same name.
+    always there, unless the part declares a channel of the same name. The first four and `terminated` are numbers, but
+    an environment of several players has each as an array, with an element for every player.
     """
 
-    correct: float
+    correct: Any
     """How many things went right in the latest outcome. The environment writes it, and it is 0 if nothing happened."""
-    wrong: float
+    wrong: Any
     """How many things went wrong in the latest outcome."""
-    confidence: float
+    confidence: Any
     """How sure the agent was of the latest outcome, from 0 to 1. It starts a trial at 1."""
-    reward: float
+    reward: Any
     """What the environment pays for this step. By the time of `learn`, the feelings' share has been added."""
     task_reward: float
     """In `learn`, what the environment paid for this step, without the feelings' share."""
-    terminated: float
+    terminated: Any
     """The environment sets it to end the trial, as at a goal or a death. So does the engine, at `max_steps`."""
     truncated: float
     """Whether the trial is cut short though it could have gone on, as by a `time_limit`."""

@@ -31,6 +31,9 @@ class QLearning(Controller):
     epsilon: float = Field(0.1, ge=0, le=1, description="epsilon_greedy: the chance of a random action")
     temperature: float = Field(1.0, gt=0, le=100, description="softmax: the temperature at birth")
     cooling: float = Field(0.0, ge=0, le=10, description="epsilon or temperature is divided by 1 + this * trials lived")
+    exploring_steps: int | None = Field(
+        None, ge=1, description="epsilon falls in a straight line to 0 over these steps"
+    )
     learns_from: str = Field("satisfaction", description="a feeling that takes the place of the reward")
     urge: str = Field("fear", description="a feeling with a value for each action, which is added to its own")
     gate: str = Field("caution", description="a feeling w, which mixes them as (1 - w) * value + w * urge")
@@ -49,6 +52,7 @@ class QLearning(Controller):
             Unit("chances", 0, 1, actions),
             Trait("q_values", size=(states, actions)),
             *(Trait(name, hidden=True) for name in ("last_state", "last_action", "last_reward")),
+            *([Trait("steps_taken", hidden=True)] if self.exploring_steps else []),
         ]
 
     def _find_roles(self, felt: list[str], actions: int) -> None:
@@ -83,6 +87,8 @@ class QLearning(Controller):
 
     def learn(self, tick: Tick) -> None:
         tick.last_reward = tick.reward
+        if self.exploring_steps:
+            tick.steps_taken += 1
         if tick.terminated:
             self._update(tick, 0.0)
 
@@ -106,4 +112,6 @@ class QLearning(Controller):
             odds = np.exp((preferences - preferences.max()) * (cooled / self.temperature))
             return odds / odds.sum()
         epsilon, best = self.epsilon / cooled, preferences == preferences.max()
+        if self.exploring_steps:
+            epsilon *= max(1 - tick.steps_taken / self.exploring_steps, 0.0)
         return epsilon / len(best) + best * ((1 - epsilon) / best.sum())

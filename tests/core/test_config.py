@@ -8,7 +8,7 @@ import agentlab
 from support import FEAR, refusal, run_in, succeed
 
 REFUSALS = [
-    ([], "+experiment=NAME. There are: champion, conditioning, exploration, fear, gate, gym"),
+    ([], "+experiment=NAME. There are: alarm, champion, conditioning, dilemma, exploration"),
     (["experiment=fear"], "write +experiment=fear"),
     (["experiment=fear", "arch=rnn"], "write +experiment=fear"),
     (["arch=rnn"], "no arch to choose"),

@@ -10,6 +10,7 @@ from agentlab.config.compose import Composer, Recipe
 from agentlab.config.overrides import key_of
 from agentlab.config.recompose import Recomposer, SavedComposer
 from agentlab.config.schema import flatten
+from agentlab.config.seats import split_seat
 from agentlab.discovery.registry import registry
 from agentlab.runs.launching.planning import check_count, checked, expand
 from agentlab.runs.launching.sweep import is_grid
@@ -74,5 +75,9 @@ def _intact(condition: Sequence[str]) -> list[str]:
     """The same condition, with whatever lesion and control it names taken away."""
     no_control = registry().intact_control()
     intact = {"lesion": "lesion=[]", "control": f"control={no_control}"}
-    groups = [key_of(item).partition(".")[0] for item in condition]
-    return list(dict.fromkeys(intact.get(group, item) for group, item in zip(groups, condition, strict=True)))
+    found = []
+    for item in condition:
+        seat, key = split_seat(key_of(item))
+        group = key.partition(".")[0]
+        found.append(f"{seat}.{intact[group]}".lstrip(".") if group in intact else item)
+    return list(dict.fromkeys(found))

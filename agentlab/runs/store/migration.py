@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.config.schema import Config, defaults
+from agentlab.config.seats import is_shared, part_nodes, seats_in
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.experiment.inheritance import LOST
@@ -37,6 +38,9 @@ def upgraded_config(config: Config) -> Config:
         part = parts.get(kind, {}).get(name) if isinstance(name, str) else None
         return _filled(values, _fallbacks(part)) if part else values
 
+    for key, values in (each for own in seats_in(config).values() for each in part_nodes(own)):
+        if not is_shared(config, key, values):
+            values |= node(key.partition(".")[0], values)
     affects = {key: node("affect", values) for key, values in config["affect"].items()}
     return {key: node(key, values) for key, values in config.items()} | {"affect": affects}
 

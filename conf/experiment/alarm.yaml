@@ -1,0 +1,16 @@
+# @package _global_
+# Does showing fear evolve, if it costs the sender and helps only the others? Sweep learner.relatedness.
+defaults:
+  - override /environment: alarm
+  - override /affect: fright
+  - override /learner: ga
+
+affect:
+  fright:
+    expressed: true
+controller:
+  hidden: 4
+evolve:
+  - affect.fright.expression_gain
+learner:
+  generations: 500
