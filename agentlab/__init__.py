@@ -6,11 +6,12 @@ from agentlab.api import Sweep, compose, load, resume, retest, run, sweep
 from agentlab.discovery.hookspecs import hookimpl
 from agentlab.discovery.registry import register
 from agentlab.engine.batch import Batch
+from agentlab.engine.noise import EDGE, with_noise
 from agentlab.experiment.cohort import Cohort
-from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.external import World
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
+from agentlab.experiment.rollouts import Recorder, Rollouts
 from agentlab.extend.check import check
 from agentlab.model.as_written import as_written
 from agentlab.model.canvas import Canvas
@@ -36,7 +37,8 @@ from agentlab.model.channels import (
 )
 from agentlab.model.composite import Composite
 from agentlab.model.learning import Evaluator, Lanes, Learner, Training
-from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Layer, Part
+from agentlab.model.networks import Network
+from agentlab.model.parts import TRACE, Affect, Body, Control, Controller, Environment, Part
 from agentlab.model.protocols import Outcomes, Tester
 from agentlab.model.ticks import Tick
 from agentlab.model.tracking import Tracker
@@ -53,8 +55,10 @@ from agentlab.support.locks import locked
 from agentlab.support.notices import activity
 from agentlab.support.randomness import seeded
 from agentlab.support.tables import Table
+from agentlab.support.threads import in_threads
 
 __all__ = [
+    "EDGE",
     "TRACE",
     "Action",
     "Affect",
@@ -71,7 +75,6 @@ __all__ = [
     "Control",
     "Controller",
     "Declaration",
-    "Differentiable",
     "Environment",
     "Estimate",
     "Evaluator",
@@ -80,15 +83,17 @@ __all__ = [
     "Identities",
     "Lab",
     "Lanes",
-    "Layer",
     "Learner",
     "Measure",
     "Motor",
+    "Network",
     "Observation",
     "Outcomes",
     "Part",
     "Policy",
     "Rating",
+    "Recorder",
+    "Rollouts",
     "Run",
     "Sense",
     "Signal",
@@ -116,6 +121,7 @@ __all__ = [
     "estimate",
     "export",
     "hookimpl",
+    "in_threads",
     "load",
     "locked",
     "mean_defined",
@@ -130,5 +136,6 @@ __all__ = [
     "split_weights",
     "sweep",
     "torch_device",
+    "with_noise",
     "write_arrays",
 ]

@@ -6,7 +6,8 @@ from torch import nn
 
 import agentlab
 import sb3_peer
-from agentlab import Table, native
+from agentlab import Table
+from agentlab.engine.compiled import target
 from agentlab_mnist import classifier
 from agentlab_mnist.tasks import Mnist
 from timing import fastest
@@ -15,11 +16,14 @@ EPISODES, STEPS_IN_EACH = 100, 20
 
 
 def _training(agents, episodes):
-    """A function that trains a new cohort, with the task, the feelings and the statistics of a real run."""
+    """A function that trains a cohort anew, with the task, the feelings and the statistics of a real run."""
     lab = agentlab.compose("+experiment=exploration", "task=digits", f"agents={agents}", "device=cpu")
 
+    training = lab.learner.start(lab, None)
+    first = {name: values.copy() for name, values in training.state().items()}
+
     def train():
-        training = lab.learner.start(lab, None)
+        training.restore(first)
         for episode in range(episodes):
             training.step(episode)
 
@@ -35,7 +39,7 @@ def cohort():
         peers = jax_ddpg_peer.trainings(agents, episodes * STEPS_IN_EACH)
         ours, *theirs = np.array(fastest(_training(agents, episodes), *peers, repeats=2)) * EPISODES / episodes / agents
         rows.append([agents, ours, min(theirs), min(theirs) / ours])
-    cpu = native.cpu()
+    cpu = target.cpu()
     note = f"{cores} cores, as {cpu.name} with {cpu.register} lanes. JAX's time is the better of vmap and lax.map."
     return Table("DDPG, seconds an agent for 2,000 steps", ["agents", "ours", "JAX", "times faster"], rows, note)
 

@@ -1,15 +1,19 @@
-"""PPO against Stable-Baselines3's and rejax's. Each uses one core, and no clock includes starting up or testing."""
+"""PPO against Stable-Baselines3's and rejax's. No clock includes starting up, compiling or testing."""
 
 import math
 import time
 from functools import partial
+from itertools import product
 
 import gymnasium
 import numpy as np
 
 import agentlab
 import ppo_sb3_peer
-from agentlab import Choice, Environment, Observation, Table
+from agentlab import Choice, Controller, Environment, Observation, Table, Weights, available_cores
+from agentlab.engine.compiled.target import cpu
+from agentlab.ops import logistic
+from timing import fastest
 
 TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100, "Pendulum-v1": -250}
 SEEDS = range(5)
@@ -38,7 +42,7 @@ class Race:
 
 def _training(*overrides):
     lab = agentlab.compose(*overrides, "learner=ppo", "threads=1", "device=cpu")
-    lab.learner.start(lab, None).step(0)  # compiles, and loads torch
+    lab.learner.start(lab, None).step(0)  # compiles
     return lab, lab.learner.start(lab, None)
 
 
@@ -75,6 +79,7 @@ class CartPole(Environment):
     """The equations of CartPole-v1 (Barto, Sutton and Anderson 1983), as a part that compiles."""
 
     option = "_cartpole"
+    time_limit = True
 
     @property
     def max_steps(self):
@@ -98,28 +103,74 @@ class CartPole(Environment):
         tick.terminated = abs(tick.place) > 2.4 or abs(tick.angle) > math.radians(12)
 
 
-def _our_rate(*overrides):
-    lab, training = _training("environment=_cartpole", "controller=actor", *overrides)
-    began = time.perf_counter()
-    steps = [training.step(update)["steps"] for update in range(lab.iterations)][-1]
-    return lab.learner, steps / (time.perf_counter() - began)
+class TwoLayers(Controller):
+    """The peers' actor: two layers of 64 tanh units."""
+
+    option = "_two_layers"
+    precision = "float32"
+
+    def channels(self, wiring):
+        sizes = {"first": (64, len(wiring.inputs)), "second": (64, 64), "last": (len(wiring.outputs), 64)}
+        return [
+            each for name, shape in sizes.items() for each in (Weights(name, shape), Weights(f"{name}_bias", shape[:1]))
+        ]
+
+    def act(self, tick):
+        hidden = np.tanh(tick.first @ tick.inputs + tick.first_bias)
+        hidden = np.tanh(tick.second @ hidden + tick.second_bias)
+        tick.outputs = logistic(tick.last @ hidden + tick.last_bias)
+
+
+SIZES = {
+    "8 lanes of 64 steps": ("learner.lanes=8", "learner.horizon=64", "learner.steps=102400"),
+    "256 lanes of 32 steps": ("learner.lanes=256", "learner.horizon=32", "learner.steps=204800"),
+}
+
+
+def _on_cartpole(*overrides):
+    """The settings, and a function that trains anew."""
+    agentlab.register(CartPole)
+    agentlab.register(TwoLayers)
+    lab = agentlab.compose("environment=_cartpole", "controller=_two_layers", "learner=ppo", *overrides)
+    training = lab.learner.start(lab, None)
+    training.step(0)
+    first = training.state()
+
+    def train():
+        training.restore(first)
+        for update in range(lab.iterations):
+            training.step(update)
+
+    return lab.learner, train
 
 
 def throughput():
     """On a compiled CartPole. Each peer steps the same task in the form that it is made for."""
     import ppo_rejax_peer
 
-    agentlab.register(CartPole)
-    sb3 = partial(ppo_sb3_peer.steps_per_second, partial(gymnasium.make, "CartPole-v1"))
-    count, _, _, zoo = ppo_sb3_peer.ZOO["CartPole-v1"]
-    tuned, rows = sb3(count, 20_000, **zoo), []
-    wide = ("learner.lanes=256", "learner.horizon=32", "learner.epochs=4", "learner.steps=1000000")
-    for name, overrides in {"our defaults": (), "256 lanes, 4 epochs": wide}.items():
-        settings, ours = _our_rate(*overrides)
-        size = settings.lanes * settings.horizon // settings.minibatches
-        alike = sb3(settings.lanes, 50_000, n_steps=settings.horizon, batch_size=size, n_epochs=settings.epochs)
-        jitted, compiling = ppo_rejax_peer.steps_per_second(settings, settings.steps)
-        rows.append([name, ours, tuned, ours / tuned, alike, ours / alike, jitted, compiling])
-    columns = ["ours", "SB3, Zoo", "times faster", "SB3, same sizes", "times faster ", "rejax", "its compiling (s)"]
-    note = "Our actor has one hidden layer of 64 units, and the peers' have two. All critics have two."
-    return Table("PPO on CartPole, steps a second", ["sizes", *columns], rows, note)
+    rows = []
+    for name, overrides in SIZES.items():
+        settings, train = _on_cartpole(*overrides, "threads=1")
+        ours, jitted = (settings.steps / each for each in fastest(train, ppo_rejax_peer.training(settings), repeats=5))
+        sizes = {"n_steps": settings.horizon, "batch_size": settings.lanes * settings.horizon // settings.minibatches}
+        make = partial(gymnasium.make, "CartPole-v1")
+        sb3 = ppo_sb3_peer.steps_per_second(make, settings.lanes, 50_000, n_epochs=settings.epochs, **sizes)
+        rows.append([name, ours, jitted, ours / jitted, sb3, ours / sb3])
+    columns = ["an update has", "ours", "rejax", "times rejax", "Stable-Baselines3", "times that"]
+    note = (
+        f"All have the same networks and batch sizes. Ours has one core, as {cpu().name} with {cpu().register} lanes."
+    )
+    return Table("PPO on CartPole, steps a second", columns, rows, note)
+
+
+def on_all_cores():
+    """Several agents, on one core and on all."""
+    rows, cores = [], available_cores()
+    for (name, overrides), agents in product(SIZES.items(), (cores, 4 * cores)):
+        pair = [_on_cartpole(*overrides, f"agents={agents}", f"threads={threads}") for threads in (1, cores)]
+        alone, together = (
+            agents * pair[0][0].steps / each for each in fastest(*(train for _, train in pair), repeats=3)
+        )
+        rows.append([name, agents, alone, together, together / alone])
+    columns = ["an update has", "agents", "one core", f"{cores} cores", "times faster"]
+    return Table("PPO with several agents, steps a second", columns, rows)

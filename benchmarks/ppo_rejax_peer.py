@@ -1,26 +1,26 @@
 """rejax's PPO on gymnax's CartPole, jitted from end to end."""
 
-import time
+from jax_setup import use_all_cores
 
-import jax
-from rejax import PPO
+use_all_cores()
+
+import jax  # noqa: E402
+from rejax import PPO  # noqa: E402
 
 
-def steps_per_second(settings, steps):
-    """With the lanes, horizon, epochs and minibatches of our `settings`. Returns it, and the seconds of compiling."""
+def training(settings):
+    """A function that trains with the steps, lanes, horizon, epochs and minibatches of our `settings`."""
     algorithm = PPO.create(
         env="CartPole-v1",
-        total_timesteps=steps,
-        eval_freq=steps,
+        total_timesteps=settings.steps,
+        eval_freq=settings.steps,
         skip_initial_evaluation=True,
         num_envs=settings.lanes,
         num_steps=settings.horizon,
         num_epochs=settings.epochs,
         num_minibatches=settings.minibatches,
         normalize_observations=True,
+        agent_kwargs={"activation": "tanh", "hidden_layer_sizes": (64, 64)},
     ).replace(eval_callback=lambda *_: ())
-    key, began = jax.random.PRNGKey(0), time.perf_counter()
-    train = jax.jit(algorithm.train).lower(key).compile()
-    compiled = time.perf_counter()
-    state, _ = jax.block_until_ready(train(key))
-    return int(state.global_step) / (time.perf_counter() - compiled), compiled - began
+    train = jax.jit(algorithm.train)
+    return lambda: jax.block_until_ready(train(jax.random.PRNGKey(0)))

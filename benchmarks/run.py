@@ -15,6 +15,7 @@ TABLES = {
     "sweeps": "sweeps.overhead",
     "ddpg": "exploration.cohort",
     "ppo": "ppo.throughput",
+    "ppo-cores": "ppo.on_all_cores",
     "ppo-cartpole": "ppo.cartpole",
     "ppo-acrobot": "ppo.acrobot",
     "ppo-pendulum": "ppo.pendulum",

@@ -10,7 +10,6 @@ from agentlab import (
     Controller,
     Environment,
     Feeling,
-    Layer,
     Observation,
     State,
     Trait,
@@ -69,14 +68,9 @@ class Leaky(Controller):
         tick.rates = np.tanh(tick.trace)
         tick.outputs = logistic(tick.out_of @ tick.rates)
 
-    def act_in_torch(self, tick):
-        tick.trace = tick.trace + tick.leaks * (tick.inputs @ tick.into.T - tick.trace) / (1 + tick.step[:, None])
-        tick.rates = tick.trace.tanh()
-        tick.outputs = (tick.rates @ tick.out_of.T).sigmoid()
-
 
 class Stack(Controller):
-    """It has only `layers`."""
+    """It has no memory."""
 
     option = "_stack"
 
@@ -88,29 +82,6 @@ class Stack(Controller):
     def act(self, tick):
         tick.middle = np.tanh(tick.first @ tick.inputs + tick.first_bias)
         tick.outputs = logistic(tick.second @ tick.middle + tick.second_bias)
-
-    def layers(self):
-        return [Layer("first", "first_bias", "tanh"), Layer("second", "second_bias", "logistic")]
-
-
-class Opaque(Stack):
-    """It has no form in torch."""
-
-    option = "_opaque"
-
-    def layers(self):
-        return None
-
-
-class Forgetful(Leaky):
-    """Its torch form gives the right outputs, and keeps no memory."""
-
-    option = "_forgetful"
-
-    def act_in_torch(self, tick):
-        before = tick.trace
-        super().act_in_torch(tick)
-        tick.trace = before
 
 
 class Mood(Affect):
@@ -127,6 +98,16 @@ class Mood(Affect):
             tick.expected += 0.01 * tick.mood
 
 
+class Weighted(Affect):
+    option = "_weighted"
+
+    def channels(self, wiring):
+        return [Feeling("mood"), Weights("gain", (2,))]
+
+    def appraise(self, tick):
+        tick.mood = 0.0
+
+
 def register():
-    for part in (Cue, Leaky, Stack, Opaque, Forgetful, Mood):
+    for part in (Cue, Leaky, Stack, Mood, Weighted):
         agentlab.register(part)

@@ -34,6 +34,9 @@ class RunSettings(Settings):
     scale_inputs: bool | None = Field(
         None, description="give the agent a learnt scaling; null leaves it to the learner"
     )
+    output_noise: bool | None = Field(
+        None, description="let a champion keep the noise that it was trained with; null leaves it to the learner"
+    )
     init: Path | None = Field(None, description="a run folder or a genome file to start from")
     lesion: list[str] = Field([], description="channels to silence (NAME, NAME.7) or clamp (NAME:0.5, NAME:mean)")
     schedule_length: int | None = Field(

@@ -93,8 +93,8 @@ class Roles:
         self.body, *self.affects, self.controller = self.parts
         # What these keep belongs to no life, and passes between the agent's and the one that it is yoked to.
         self.outsiders = {moment: relay.member for moment, relay in self.relays.items()}
-        if options.companion:
-            self.outsiders[COMPANION] = Member(options.companion, declare(options.companion, agent.wiring))
+        if companion := options.companion_of(agent.players[0]):
+            self.outsiders[COMPANION] = Member(companion, declare(companion, agent.wiring))
         self.members = self.parts | self.outsiders
         self.learning_to_feel = [role for role in self.affects if self._feels_in_learn(self.parts[role])]
 

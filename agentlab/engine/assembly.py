@@ -63,7 +63,7 @@ class Assembly:
         self.parts, self.origins, self.stages = schedule.caller.parts, schedule.caller.origins, schedule.stages
         self.constants, self.repeats = storage.constants, storage.repeats
         self.slots = {name: slot for name, slot in self.views[0].slots.items() if name.isidentifier()}
-        self.tick_methods = options.companion.tick_methods if options.companion else SIMULATED
+        self.tick_methods = companion.tick_methods if (companion := options.companion_of(0)) else SIMULATED
         self._agent_of = [index for index, agent in enumerate(roster.agents) for _ in agent.players]
 
     @cached_property
@@ -107,6 +107,15 @@ class Assembly:
             for role in (role for role, member in roles.members.items() if member.part.title() == part.title()):
                 return steps.numbers[role], views.of(role, method)
         raise KeyError(part.title())
+
+    def controller_of(self, player: int, method: str) -> tuple[int, View]:
+        """As `view_of`, for the controller of that player's kind."""
+        kind = self._agent_of[player]
+        role = self.areas.roles[kind].controller
+        return self._schedule.agents[kind].numbers[role], self.views[kind].of(role, method)
+
+    def exchange_of(self, player: int) -> Slot:
+        return self.of_player(self.views[self._agent_of[player]].slots["exchange"], player)
 
     def channels_of(self, player: int) -> dict[str, Slot]:
         """Every channel of a player and its world, by its name in the wiring."""

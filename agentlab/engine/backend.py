@@ -43,5 +43,5 @@ class Backend(Protocol):
         the same, giving them as `only` may be faster.
         """
 
-    def weights_changed(self, frames: Frames) -> None:
-        """Forget whatever it has worked out from the weights under these frames."""
+    def made_from_weights(self, frames: Frames) -> list[Array]:
+        """Whatever it has worked out from the weights under these frames. Setting that to 0 has it begin again."""

@@ -123,5 +123,13 @@ class Batch:
         is_packed = bool(rows.size) and int(rows.flat[0]) in self._engine.backend.packed_rows
         return self._channels.setdefault(name, _Channel(places, rows.shape, is_packed))
 
+    def _by_lane(self, blocks: Array) -> Array:
+        """From (block, row, lane) to (trial, row)."""
+        return self._lanes.unpack(blocks).reshape(self._count, blocks.shape[1])
+
+    def _packed(self, values: Array) -> Array:
+        """The opposite of `_by_lane`."""
+        return self._lanes.pack(values.T.reshape(values.shape[1], *self._lanes.shape))
+
     def _advance(self, orders: int) -> None:
         self._drive(orders, range(self._lived, self._lived + 1))

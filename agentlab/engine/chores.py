@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from agentlab.engine.noise import with_noise
 from agentlab.model.parts import Affect, LoopPart
 from agentlab.model.ticks import Tick
 
@@ -67,6 +68,11 @@ class Chores(LoopPart):
         for index in range(len(tick.source)):
             scaled = (tick.source[index] - tick.shift[index]) * np.exp(-tick.log_scale[index])
             tick.target[index] = np.clip(scaled, -LARGEST_SCALED_INPUT, LARGEST_SCALED_INPUT)
+
+    def add_noise(self, tick: Tick) -> None:
+        for index in range(len(tick.target)):
+            if tick.noise[index] > 0:
+                tick.target[index] = with_noise(tick.target[index], tick.noise[index], tick.is_choice[index] != 0)[2]
 
     def settle(self, tick: Tick) -> None:
         # Comparisons would swallow a NaN output; this carries it into the return.

@@ -39,6 +39,8 @@ TICK_NAMES = (*GROUPS, *OUTCOME, *CLOCKWORK, *CONTEXT, "task_reward", "inputs", 
 RESULTS = ("fitness", "shaped", "length")
 # With `scale_inputs`, the controller sees (input - shift) * exp(-log_scale).
 SCALING = ("input_shift", "input_log_scale")
+# With `output_noise`, this block has the size of the noise on each output's logit.
+NOISE = "output_noise"
 
 _MOST_NUMBERS, _MOST_AXES = 50_000_000, 4
 _MAY_DECLARE: dict[str, tuple[type, ...]] = {

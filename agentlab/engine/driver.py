@@ -38,7 +38,7 @@ class Driver(LoopPart):
             for left in range(1 if self.rehearses and orders & BEGIN else 0, -1, -1):
                 rehearsal = self.rehearses and left > 0
                 if is_due and orders & BEGIN and tick.begins:
-                    self._begin_trial(tick, lived, rehearsal)
+                    self._begin_trial(tick, lived, lived, rehearsal)
                 if not rehearsal or tick.begins:
                     self._take_steps(tick, STEP | TO_THE_END if rehearsal else orders)
             if self.staggers and orders & TO_THE_END:
@@ -51,10 +51,11 @@ class Driver(LoopPart):
         if orders & KEEP_RESULTS and tick.keeps_traits:
             call_parts(tick, "keep_traits")
 
-    def _begin_trial(self, tick: Tick, lived: int, rehearsal: bool) -> None:
+    def _begin_trial(self, tick: Tick, count: int, lived: int, rehearsal: bool) -> None:
+        """`count` numbers the lane's trials, and `lived` those of its present life."""
         call_parts(tick, "change_lives")
-        tick.passage, tick.rehearsal = 2 * lived + rehearsal, rehearsal
-        tick.trial = (tick.first_rehearsal if rehearsal else tick.first_trial) + lived
+        tick.passage, tick.rehearsal = 2 * count + rehearsal, rehearsal
+        tick.trial = (tick.first_rehearsal if rehearsal else tick.first_trial) + count
         tick.age, tick.lived, tick.progress = tick.first_age + lived, tick.first_lived + lived, tick.run_progress
         is_born = tick.is_born and lived == 0
         if is_born or tick.orders & NEW_WORLD:

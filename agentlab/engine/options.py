@@ -14,8 +14,9 @@ class Companion(LoopPart):
     """Code of a learner's own that runs inside the loop, for each player, and is compiled with the parts.
 
     It may declare states, traits and constants. It sees every name that the agent and the engine have, and may write
-    all that are in the frame. `tick.exchange` is a table of the shape that `exchange_shape` gives, through which it
-    takes numbers from the learner and gives numbers back. Its `birth`, `reset` and `learn` come after all others.
+    all that are in the frame. `tick.controller_NAME` is what the controller has as `tick.NAME`. `tick.exchange` is a
+    table of the shape that `exchange_shape` gives, through which it takes numbers from the learner and gives numbers
+    back. Its `birth`, `reset` and `learn` come after all others.
     """
 
     kind = "companion"
@@ -49,8 +50,9 @@ class Options:
         lesionable: For each kind of agent, the runs of rows that a lesion may hold.
         lesions_lights: Whether it may hold the first sense too, which `ops.light_up` otherwise keeps as bits.
         varied_rewards: The affects whose `reward_weight` differs between lives.
-        companion: The learner's code in the loop, if it has any.
+        companion: The learner's code in the loop, if it has any: one for all players, or each player's own or None.
         driver: The loop itself.
+        only_controllers: Whether only the controllers will be read, so that no other part's slow constant is made.
     """
 
     lifetime: int = 1
@@ -60,5 +62,10 @@ class Options:
     lesionable: tuple[tuple[str, ...], ...] = ()
     lesions_lights: bool = False
     varied_rewards: tuple[str, ...] = ()
-    companion: Companion | None = None
+    companion: Companion | tuple[Companion | None, ...] | None = None
     driver: type[Driver] = Driver
+    only_controllers: bool = False
+
+    def companion_of(self, player: int) -> Companion | None:
+        """Players of one kind have the same."""
+        return self.companion[player] if isinstance(self.companion, tuple) else self.companion

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from agentlab.engine.areas import ACT, COMPANION, HEAR, LEARN, RESET, SENSE, SHOW, Areas, defines, key_of
 from agentlab.engine.calls import Call
 from agentlab.engine.chores import AffectChores, Chores, Rounding
-from agentlab.engine.declarations import OUTCOME, SCALING, shares_of
+from agentlab.engine.declarations import NOISE, OUTCOME, SCALING, shares_of
 from agentlab.engine.layout import flat, piece, rows_of
 from agentlab.engine.roster import OTHERS, SHOWN, Roster
 from agentlab.engine.storage import Storage
 from agentlab.engine.streams import word
 from agentlab.engine.views import AgentViews, View, boundary, writable
 from agentlab.language.program import Slot
-from agentlab.model.channels import Action, Choice, Feeling, Measure, Observation, Signal
+from agentlab.model.channels import Action, Choice, Feeling, Measure, Motor, Observation, Signal
 from agentlab.model.parts import Affect, LoopPart
 
 
@@ -131,7 +131,11 @@ class AgentSteps:
         return calls + self._calls("before_act", [COMPANION])
 
     def act(self) -> list[Call]:
-        return self._calls("act", [self._roles.controller]) + self._calls("after_act", [COMPANION])
+        calls = self._calls("act", [self._roles.controller])
+        if noise := self._slots.get(f"weights.{NOISE}"):
+            is_choice = self._storage.constant([each.choice for each in self._wiring.of(Motor) for _ in each.labels])
+            calls += self._caller.chore("add_noise", self._slots["outputs"], noise=noise, is_choice=is_choice)
+        return calls + self._calls("after_act", [COMPANION])
 
     def actuate(self) -> list[Call]:
         slots, caller = self._slots, self._caller

@@ -99,11 +99,14 @@ class Storage:
         agent = None if index is None else self._roster.agents[index]
         for place, (role, member) in enumerate(members.items()):
             for item in (item for item in member.declared if isinstance(item, Constant)):
-                area.slots[f"{role}.{item.name}"] = slot = self.constant(item.values)
+                is_skipped = (
+                    self._options.only_controllers and member.part.kind != "controller" and callable(item.values)
+                )
+                area.slots[f"{role}.{item.name}"] = slot = self.constant(0 if is_skipped else item.values)
                 self.tables.append(Table(index, place, item.name, slot))
         if not self._options.lineups:
             self._place_weights(area, agent)
-        if agent and (companion := self._options.companion):
+        if agent and (companion := self._options.companion_of(agent.players[0])):
             area.slots["exchange"] = self._for_each(area, "exchange", companion.exchange_shape)
         self._place_traits(area, members)
         if "report" in area.slots:

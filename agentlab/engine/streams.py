@@ -34,7 +34,7 @@ def trial_key(
 ) -> tuple[Any, Any]:
     """`passage` is twice the trials lived so far, plus 1 in a rehearsal. `choose` is `b if a else c` for words."""
     trial = (keys[6] + (passage >> 1)) & _WORD
-    own = (keys[0], keys[1]) if at_birth else (keys[2], keys[3] ^ trial)
+    own = (keys[0], keys[1] ^ (passage >> 1)) if at_birth else (keys[2], keys[3] ^ trial)
     return choose(passage & 1, keys[4], own[0]), choose(passage & 1, keys[5] ^ trial, own[1])
 
 

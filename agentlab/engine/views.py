@@ -102,6 +102,8 @@ class AgentViews:
         view |= _own(role, declared, public, slots)
         if role == COMPANION:
             view = {name: slot for name, slot in slots.items() if name.isidentifier()} | view
+            controllers = self.of(self._roles.controller, "learn" if after_outcome else "act")
+            view |= {f"controller_{name}": slot for name, slot in controllers.items()}
             return {
                 name: writable(slot) if slot.space in ("frame", "exchange") else slot for name, slot in view.items()
             }

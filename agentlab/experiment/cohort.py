@@ -37,7 +37,11 @@ class Cohort(Batch):
         progress: Callable[[int], float],
         agents: Sequence[int],
         initial: Array | None,
+        rows: int = 1,
+        shuffle: bool = False,
     ) -> None:
+        """The lanes are shared out evenly among so many `rows` of weights."""
+        self._grid, self._shuffle = (rows, len(agents) // rows), shuffle
         self.agents, self._experiment, self._progress = agents, experiment, progress
         self._numbers, counters = np.array(agents), defaultdict[int, Iterator[int]](itertools.count)
         self._streams = self._numbers + _MOST_AGENTS * np.array([next(counters[agent]) for agent in agents])
@@ -46,20 +50,24 @@ class Cohort(Batch):
             self._who = before[self._numbers]
             if experiment.lifetime is not None:
                 self._who = replace(self._who, ages=0 * self._who.ages, learnt={})
-        self._episodes, self._glanced = np.full(len(agents), -1), np.zeros(len(agents), bool)
+        self._glanced = np.zeros(len(agents), bool)
         self._rehearses = engine.assembly.areas.rehearses
         self._new_world = NEW_WORLD * (experiment.lifetime is None and not engine.world_learns)
         super().__init__(engine, *self._newborn(engine))
+        self._work.weights[:] = self._work.weights[0]
+        self._episodes = np.full(len(agents), -1)
         self._start(0, True, None, False, None)
-        self._episodes[:] = -1
+        self._episodes = np.full(len(agents), -1)
 
     def _newborn(self, engine: Engine) -> tuple[Lives, Endowment]:
-        """The lanes as one row of lives. Each agent is endowed as a row, so that is then turned round."""
-        experiment, lives = self._experiment, self._describe(np.zeros(len(self._numbers), int), 0.0, False)
+        """The lanes as a grid of lives. Each is endowed as a row of its own, so that is then rearranged."""
+        experiment, lives = self._experiment, self._describe(np.zeros(len(self._numbers), int), 0.0, self._shuffle)
         rows = np.broadcast_to(np.nan_to_num(experiment.origin), (len(self._numbers), len(experiment.origin)))
         given = endow(experiment, engine.assembly, rows, self._crowd(lives))
-        settings, inherited = (None if each is None else each.swapaxes(1, 2) for each in given[1:3])
-        return lives, Endowment(given.weights[:1], settings, inherited)
+        settings, inherited = (None if each is None else each.reshape(-1, *self._grid) for each in given[1:3])
+        # Equal rows would share their blocks of lanes, so they differ until they are seated.
+        weights = given.weights[: self._grid[0]] + np.arange(self._grid[0])[:, None]
+        return lives, Endowment(weights, settings, inherited)
 
     def _crowd(self, lives: Lives) -> Crowd:
         numbers = self._who.numbers[:, None]
@@ -71,12 +79,12 @@ class Cohort(Batch):
         return describe_lives(
             self._experiment.seed,
             ("episode",),
-            owner=self._streams[None],
-            first=episodes[None],
-            age=(who.ages + lived)[None],
-            lived=lived[None],
+            owner=self._streams.reshape(self._grid),
+            first=episodes.reshape(self._grid),
+            age=(who.ages + lived).reshape(self._grid),
+            lived=lived.reshape(self._grid),
             progress=progress,
-            births=agent_keys(who.seed, who.numbers[None]) if lifetime is None else None,
+            births=agent_keys(who.seed, who.numbers.reshape(self._grid)) if lifetime is None else None,
             rehearse=self._rehearses,
             shuffle=shuffle,
         )
@@ -118,7 +126,8 @@ class Cohort(Batch):
     def use(self, weights: Array) -> None:
         """Set the one row of weights that `act` computes with, in all lanes."""
         self._work.weights[0] = weights
-        self._engine.backend.weights_changed(self._frames)
+        for values in self._engine.backend.made_from_weights(self._frames):
+            values[:] = 0
 
     def perceive(self) -> None:
         """As in `Batch`. A trial that has just ended also shows the inputs that it would have had next.
@@ -135,12 +144,18 @@ class Cohort(Batch):
             self._advance(PERCEIVE)
         self["tick.running"], self["tick.lifetime_rows"] = going, traits
 
+    @property
+    def settings(self) -> Arrays:
+        """Each lane's value of each varied setting."""
+        crowd = self._crowd(self._describe(np.zeros(len(self._numbers), int), 0.0, False))
+        values = zip(self._experiment.varied, varied_values(self._experiment, crowd), strict=True)
+        return {key: own.ravel() for key, own in values}
+
     def champions(self, weights: Array) -> Array:
         """`weights`, a row for each agent in the order of its first lane, with what that lane's agent has learnt."""
         firsts = np.sort(np.unique(self._numbers, return_index=True)[1])
         lives, given = self._newborn(self._engine)
-        values = zip(self._experiment.varied, varied_values(self._experiment, self._crowd(lives)), strict=True)
-        who = replace(self._who, learnt={}, settings={key: own.ravel() for key, own in values})
+        who = replace(self._who, learnt={}, settings=self.settings)
         if self._experiment.lifetime is None:
             who = replace(who, ages=who.ages + self._episodes + 1)
             if self._engine.assembly.storage.traits:
@@ -151,8 +166,8 @@ class Cohort(Batch):
 
     def _learnt(self, newborn: Batch, ages: Array) -> Arrays:
         """The traits that are not what birth made them, and all of a world's that goes on from trial to trial."""
-        newborn._advance(BEGIN)
-        now, then = (self._lanes.unpack(batch._frames.double)[0] for batch in (self, newborn))
+        self._be_born(newborn)
+        now, then = (batch._by_lane(batch._frames.double) for batch in (self, newborn))
         learnt = {}
         for name, (slot, _, of_the_world, to_other) in self._engine.assembly.storage.traits.items():
             for prefix, shift in [("", 0), (OTHER, to_other)][: 1 + self._rehearses]:
@@ -162,17 +177,20 @@ class Cohort(Batch):
                     learnt[prefix + name] = np.where(changed[:, None], now[:, own], np.nan)
         return learnt
 
+    def _be_born(self, newborn: Batch) -> None:
+        newborn._advance(BEGIN)
+
     def state(self) -> Arrays:
         """Everything that `restore` needs, but for the Python objects in `tick.objects`."""
-        keys, rows = (self._lanes.unpack(each)[0] for each in (self._work.keys, self._frames.whole()))
+        keys, rows = (self._by_lane(each) for each in (self._work.keys, self._frames.whole()))
         return {"rows": rows, "keys": keys.copy(), "glanced": self._glanced.copy()} | self.lives()
 
     def lives(self) -> Arrays:
         """What `restore` needs between two episodes, each array with a row for each lane."""
         who = self._who
         numbers = np.column_stack([np.full(len(who.ages), who.seed), who.numbers, who.ages, self._episodes])
-        personal = self._lanes.unpack(self._work.personal)[0]
-        return {"traits": self["tick.lifetime_rows"], "who": numbers.astype(np.int64), "personal": personal}
+        given = {name: self._by_lane(getattr(self._work, name)) for name in ("personal", "inherited")}
+        return {"traits": self["tick.lifetime_rows"], "who": numbers.astype(np.int64)} | given
 
     def restore(self, state: Arrays) -> None:
         """Continue from what `state` or `lives` returned."""
@@ -180,10 +198,18 @@ class Cohort(Batch):
         personal, variation = state.get("personal", np.zeros((len(ages), 0))), self._engine.variation
         settings = {each.key: personal[:, variation.row_of(each)] for each in variation.settings}
         self._who = Identities(int(state["who"][0, 0]), numbers, ages, self._who.learnt, settings)
-        self._work.personal[:] = self._lanes.pack(personal.T[:, None])
+        lives, work = self._describe(np.zeros(len(ages), int), 0.0, self._shuffle), self._work
+        work.personal[:], work.header[:], work.keys[:] = self._packed(personal), *map(self._lanes.pack, lives)
+        if (self._episodes < 0).any() and (inherited := state.get("inherited", np.zeros(0))).size:  # for their birth
+            work.inherited = self._packed(inherited)
+            self._drive = self._engine.backend.bind(work, self._frames)
         if "rows" in state:
             if state["rows"].shape[1] != self._frames.whole().shape[1]:
                 raise UserError("This checkpoint was saved in mid-trial by another engine. Resume it with that engine.")
-            self._frames.fill(self._lanes.pack(state["rows"].T[:, None]))
-            self._work.keys[:], self._glanced = self._lanes.pack(state["keys"].T[:, None]), state["glanced"].copy()
-        self["tick.lifetime_rows"] = state["traits"]
+            self._frames.fill(self._packed(state["rows"]))
+            work.keys[:], self._glanced = self._packed(state["keys"]), state["glanced"].copy()
+        traits, learnt = state["traits"], self["tick.learnt_rows"]
+        if traits.shape == self["tick.lifetime_rows"].shape:
+            self["tick.lifetime_rows"] = traits
+        else:  # an earlier version kept other rows for a control, after the same ones for the parts
+            self["tick.learnt_rows"] = traits[:, : learnt.shape[1]]

@@ -11,7 +11,7 @@ from agentlab.config.seats import SEAT, part_nodes, with_settings
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.engine.areas import own_weights
-from agentlab.engine.declarations import SCALING
+from agentlab.engine.declarations import NOISE, SCALING
 from agentlab.engine.roster import Agent, players_of, wire
 from agentlab.experiment.genes import find_genes
 from agentlab.experiment.seating import alike, clamps_of, lesions_of, reserved_keys, seat_configs, with_validated_agents
@@ -48,6 +48,7 @@ class Composition:
             seats = [(players, self._build_seat(seat, f"player{players[0]}")) for players, seat in alike(self.seats)]
             self.learner: Learner = build_part("learner", config.get("learner"), config)
             self.scales_inputs = self.learner.scales_inputs if settings.scale_inputs is None else settings.scale_inputs
+            self.noisy_outputs = self.learner.may_keep_noise if settings.output_noise is None else settings.output_noise
             self.settings = settings
             self._wire(self.environment, seats)
         self.roster.reserved = reserved_keys(config)
@@ -89,6 +90,8 @@ class Composition:
         self.affects = [affect for affect in affects if isinstance(affect, Affect)]
         for agent, name in ((agent, name) for agent in roster.agents for name in SCALING * self.scales_inputs):
             agent.wiring.add(Weights(name, (len(agent.wiring.inputs),)), "scale_inputs")
+        for agent in roster.agents if self.noisy_outputs else ():
+            agent.wiring.add(Weights(NOISE, (len(agent.wiring.outputs),)), NOISE)
         self.wiring = roster.agents[0].wiring.copy()
         self.weight_offsets = self._lay_out_weights()
         self.clamps = clamps_of(self.seats, roster)
@@ -164,11 +167,11 @@ class Composition:
 
     @cached_property
     def origin(self) -> Array:
-        """The row of weights that the config stands for: its evolved settings and no scaling, and NaN elsewhere."""
+        """The row of weights that the config stands for: its evolved settings, no scaling or noise, and else NaN."""
         row = np.full(self.wiring.weight_count, np.nan, np.float32)
         blocks = self.wiring.split(row)
         for name in blocks:
-            if self.wiring.owners[name] == "scale_inputs":
+            if self.wiring.owners[name] in ("scale_inputs", NOISE):
                 blocks[name][:] = 0
         for gene in self.genes:
             blocks[gene.key][:] = gene.weight(gene.start)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agentlab.engine.declarations import NOISE
 from agentlab.experiment.lab import Lab
 from agentlab.model.champions import identities_of
 from agentlab.model.learning import Training
@@ -13,6 +14,15 @@ from agentlab.support.intervals import mean_defined
 
 # Agents that only live are validated on further lives, of so many of them or of a tenth.
 _FEWEST_VALIDATED = 200
+
+
+def _forms(lab: Lab, champions: Array) -> dict[str, int]:
+    """How many champions have kept the noise on their outputs and how many have not, if they could."""
+    if not lab.noisy_outputs:
+        return {}
+    blocks = lab.wiring.split(np.asarray(champions)).items()
+    noisy = int((np.hstack([block for name, block in blocks if lab.wiring.owners[name] == NOISE]) > 0).any(1).sum())
+    return {"noisy": noisy, "plain": len(champions) - noisy}
 
 
 def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, Any], Arrays]:
@@ -39,6 +49,7 @@ def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, 
         "empty_manipulation": testing.why_empty(outcomes),
         "held_at": testing.means,
         "phases": [list(phase) for phase in testing.environment.phases_of_life],
+        "champion_forms": _forms(lab, champions),
         "drawn_world": testing.draws_when_built,
     }
     own = {f"setting.{key}": values for key, values in testing.settings_of(champions).items()}

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from agentlab.config.schema import Config
 from agentlab.config.seats import without_in_seats
 from agentlab.engine.batch import Batch
 from agentlab.engine.engine import Engine
-from agentlab.engine.lesions import completed, label_of
+from agentlab.engine.lesions import Clamp, completed, label_of
 from agentlab.engine.streams import seed_sequence
 from agentlab.engine.work import Endowment, Lives
 from agentlab.experiment import lives
@@ -24,9 +24,12 @@ from agentlab.experiment.inheritance import LOST, traits_in
 from agentlab.experiment.limits import refuse_what_cannot_run
 from agentlab.experiment.manipulations import means_while_acting, why_empty
 from agentlab.experiment.matching import outcomes_among_partners
+from agentlab.experiment.networks import controllers_of, networks_of
+from agentlab.experiment.rollouts import Recorder, Renewing, Rollouts
 from agentlab.experiment.running import live
 from agentlab.experiment.seating import clamps_of
 from agentlab.model.champions import Identities, identities_of
+from agentlab.model.networks import Network
 from agentlab.model.parts import Environment, LoopPart
 from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array, Arrays, named_under
@@ -49,6 +52,8 @@ class Lab(Composition):
         self.threads = (cores or available_cores()) if self.settings.threads == "auto" else self.settings.threads
         self.means = {label: float(value) for label, value in named_under(_MEAN, self.kept).items()}
         self._lesion_engines: dict[object, Engine] = {}
+        self._recording_engines: dict[object, Engine] = {}
+        self._networks: dict[object, Sequence[Network]] = {}
 
     def changed(self, **keys: Any) -> "Lab":
         """The same experiment with some top-level keys replaced, as in `lab.changed(lesion=["fear"])`."""
@@ -73,6 +78,7 @@ class Lab(Composition):
 
     def _copy(self) -> "Lab":
         lab = copy.copy(self)
+        lab._recording_engines, lab._networks = {}, {}
         for name in ("testing", "engine", "_engine_of_lineups"):
             vars(lab).pop(name, None)
         return lab
@@ -100,10 +106,15 @@ class Lab(Composition):
     def _engine_of_lineups(self) -> Engine:
         return self.engine_with(lineups=True)
 
+    @property
+    def held(self) -> Sequence[Clamp]:
+        """The lesions, each with its value. One at a mean that has not been found yet has 0."""
+        unknown = {label_of(clamp, self.roster): 0.0 for clamp in self.clamps}
+        return completed(self.clamps, self.roster, unknown | self.means)
+
     def engine_with(self, **changes: Any) -> Engine:
         """An engine with some of its `Options` changed, such as one with a learner's `companion` in the loop."""
-        unknown = {label_of(clamp, self.roster): 0.0 for clamp in self.clamps}
-        clamps = completed(self.clamps, self.roster, unknown | self.means)
+        clamps = self.held
         options = replace(options_for(self, clamps), **changes)
         if changes:
             return build_engine(self, options, clamps, self.threads)
@@ -293,6 +304,25 @@ class Lab(Composition):
         """The agents with these numbers, for a learner to step. `initial` are champions whose lives they continue."""
         self.find_means(initial)
         return Cohort(self, self.engine, self.progress, agents, initial)
+
+    def rollouts(
+        self, agents: Sequence[int], lanes: int, recorders: Mapping[int, Recorder], initial: Array | None = None
+    ) -> Rollouts:
+        """As `cohort`, with so many lanes for each agent. `recorders` note the steps of some players, by number."""
+        self.find_means(initial)
+        by_seat = tuple(recorders.get(player) for player in range(self.players or 1))
+        if (key := (by_seat, lanes)) not in self._recording_engines:
+            engine = self._recording_engines[key] = self.engine_with(companion=by_seat, driver=Renewing)
+            engine.side_by_side = lanes
+        return Rollouts(self, self._recording_engines[key], self.progress, agents, initial, lanes)
+
+    def networks(self, initial: Array | None = None) -> Sequence[Network]:
+        """The controller as a graph for each set of weights. Raises `UserError` if no gradient can train one."""
+        if initial is not None:
+            self.find_means(initial)
+        if (key := tuple(self.means.items())) not in self._networks:
+            self._networks[key] = networks_of(self, controllers_of(self, self.held))
+        return self._networks[key]
 
     def test_lives(self, champions: Array, stream: str, rows: slice, columns: slice) -> tuple[Lives, Endowment]:
         """A rectangle of the test's grid of (champion, life), as the engine takes it."""

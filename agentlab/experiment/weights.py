@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import math
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ import numpy as np
 from agentlab.config.schema import Config
 from agentlab.config.seats import split_seat, with_settings
 from agentlab.discovery.registry import registry
-from agentlab.engine.declarations import SCALING
+from agentlab.engine.declarations import NOISE, SCALING
 from agentlab.experiment.fields import all_fields
 from agentlab.experiment.inheritance import LOST, OTHER, with_other_lives
 from agentlab.experiment.lab import Lab
@@ -106,7 +109,7 @@ _LAYOUT_TYPES |= {"switches": dict, "construction_seed": int}
 
 
 def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
-    """The experiment with what the agents from `init` bring along: their own and evolved settings, and their scaling.
+    """The experiment with what the agents from `init` bring along: their settings, scaling and noise.
 
     `typed` are the keys that the user gave. They stay as they are.
     """
@@ -125,11 +128,28 @@ def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
     scaled = any(block.startswith(SCALING[0] + "[") for block in layout.get("blocks", ()))
     if scaled and not lab.scales_inputs and lab.settings.scale_inputs is None:
         config["scale_inputs"] = True
+    if lab.settings.output_noise is None and not lab.noisy_outputs and _has_noise(layout, _champions(path, arrays)):
+        config["output_noise"] = True
     if layout.get("construction_seed", lab.seed) != lab.seed and lab.settings.construction_seed is None:
         config["construction_seed"] = layout["construction_seed"]
     if (agents := identities_of(_champions(path, arrays))) and _keeps_agents(lab):
         _adopt_agents(lab, agents, typed, config)
     return lab if config == lab.config else Lab(config, lab.threads, lab.kept)
+
+
+def _columns(blocks: list[str]) -> dict[str, range]:
+    """Where in a row each block of a layout lies."""
+    sizes = [math.prod(map(int, re.findall(r"\d+", block.partition("[")[2]))) for block in blocks]
+    return {block: range(end - size, end) for block, size, end in zip(blocks, sizes, accumulate(sizes), strict=True)}
+
+
+def _is_noise(block: str) -> bool:
+    return block.partition("[")[0].rpartition(".")[2] == NOISE
+
+
+def _has_noise(layout: dict[str, Any], rows: Array) -> bool:
+    places = _columns(layout.get("blocks", [])).items()
+    return any(np.asarray(rows)[:, own.start : own.stop].any() for block, own in places if _is_noise(block))
 
 
 def _adopt_agents(lab: Lab, agents: Identities, typed: Collection[str], config: Config) -> None:
@@ -182,12 +202,15 @@ def initial_weights(lab: Lab, read: Read = read_arrays) -> Array | None:
 
 
 def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
-    """The saved rows in this experiment's layout, in which a scaling or an evolved setting may be new."""
+    """The saved rows in this experiment's layout, in which a scaling, noise or an evolved setting may be new."""
     saved, layout = _saved_layout(path, arrays), _layout(lab)
     genes = [name.removeprefix(_EVOLVED) for name in arrays if name.startswith(_EVOLVED)]
-    shared = lab.wiring.weight_count - len(lab.genes)
-    if lab.scales_inputs and saved.get("blocks") == layout["blocks"][:-2]:
-        layout["blocks"], shared = saved["blocks"], shared - 2 * len(lab.wiring.inputs)
+    now = _columns(layout["blocks"])
+    then = _columns(saved.get("blocks", [block for block in now if not _is_noise(block)]))
+    saved["blocks"], layout["blocks"] = ([block for block in each if not _is_noise(block)] for each in (then, now))
+    if lab.scales_inputs and saved["blocks"] == layout["blocks"][:-2]:
+        layout["blocks"] = saved["blocks"]
+    shared = sum(map(len, then.values())) if now else 0
     for aspect, names in layout.items() if shared else ():
         if saved.get(aspect, names) != names:
             differing = ", ".join(sorted(set(saved[aspect]) ^ set(names))[:6]) or "their order"
@@ -195,15 +218,17 @@ def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
                 f"{path} was trained with other {aspect} ({differing}). Use that run's body, affect and controller."
             )
     option = saved.get("switches", {}).get("controller.name", lab.controller.option)
-    then = registry().parts["controller"].get(option) if isinstance(option, str) else None
-    if shared and getattr(then, "act", None) is not type(lab.controller).act:
+    trained = registry().parts["controller"].get(option) if isinstance(option, str) else None
+    if shared and getattr(trained, "act", None) is not type(lab.controller).act:
         raise UserError(
             f"{path} was trained with controller={option}, whose weights mean something else. Use that one."
         )
     if rows.shape[1] != shared + len(genes):
         raise UserError(f"{path} must hold `weights`: rows of {shared + len(genes)}, not {rows.shape}.")
     fitted = np.tile(lab.origin, (len(rows), 1))
-    fitted[:, :shared], blocks = rows[:, :shared], lab.wiring.split(fitted)
+    for block in now.keys() & then.keys():
+        fitted[:, now[block]] = rows[:, then[block]]
+    blocks = lab.wiring.split(fitted)
     for gene in (gene for gene in lab.genes if gene.key in genes):
         kept, values = rows[:, shared + genes.index(gene.key)], arrays[_EVOLVED + gene.key]
         # The weight itself, unless the setting's bounds have changed.

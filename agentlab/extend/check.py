@@ -9,7 +9,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.extend import rules
 from agentlab.extend.bench import Bench
 from agentlab.model.learning import Learner
-from agentlab.model.parts import Controller, LoopPart, Part
+from agentlab.model.parts import LoopPart, Part
 from agentlab.runs.launching.job import describe
 from agentlab.support.errors import choices
 
@@ -58,7 +58,7 @@ def check(part: type[Part], *overrides: str) -> Findings:
     findings["fits and compiles"] = None
     findings.way = " ".join(describe_way(way) for way in lab.ways if way["part"] == part.title())
     own = rules.LEARNER_RULES if issubclass(part, Learner) else rules.LOOP_RULES
-    for rule in rules.CONTROLLER_RULES if issubclass(part, Controller) else own:
+    for rule in own:
         name = rule.__name__.replace("_", " ")
         try:
             rule(lab)

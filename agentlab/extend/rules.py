@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from agentlab.experiment.differentiable import Differentiable
 from agentlab.experiment.lab import Lab
 from agentlab.extend.agreement import hold_to_python
 from agentlab.model.channels import Measure, Observation
@@ -17,12 +16,6 @@ from agentlab.support.files import read_arrays, write_arrays
 
 Rule = Callable[[Lab], None]
 _TRIALS, _MOST_STEPS = 19, 200
-_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "relu": lambda x: x.clip(0),
-    "logistic": lambda x: 1 / (1 + np.exp(-x)),
-    "tanh": np.tanh,
-    "identity": lambda x: x,
-}
 
 
 class DoesNotApply(Exception):
@@ -122,26 +115,6 @@ def compiled_equals_uncompiled(lab: Lab) -> None:
     hold_to_python(lab, _weights(lab)[:1])
 
 
-def layers_match(lab: Lab) -> None:
-    if not (layers := lab.controller.layers()):
-        raise DoesNotApply
-    weights = _weights(lab)[:1]
-    record = _steps(lab, weights, _TRIALS, ["tick.scaled_inputs", "tick.outputs"])
-    values, blocks = record["tick.scaled_inputs"], lab.wiring.split(weights[0].astype(float))
-    for layer in layers:
-        values = _ACTIVATIONS[layer.activation](values @ blocks[layer.weights].T + blocks[layer.bias])
-    require(
-        np.allclose(values, record["tick.outputs"], atol=1e-3),
-        "layers() describes another function than act() computes",
-    )
-
-
-def torch_matches(lab: Lab) -> None:
-    if not Differentiable.has_own_method(lab.controller):
-        raise DoesNotApply
-    Differentiable(lab).hold_to_act()
-
-
 def _train(lab: Lab, steps: range, state: Path | None = None) -> tuple[Training, list[dict[str, float]]]:
     training = lab.learner.start(lab, None)
     if state:
@@ -186,5 +159,4 @@ LOOP_RULES: tuple[Rule, ...] = (
     fused_equals_stepped,
     compiled_equals_uncompiled,
 )
-CONTROLLER_RULES: tuple[Rule, ...] = (*LOOP_RULES, layers_match, torch_matches)
 LEARNER_RULES: tuple[Rule, ...] = (learner_results, learner_seeding, save_and_restore)

@@ -90,14 +90,17 @@ class Flattening:
 
     Args:
         in_frame: What a row of the frame holds before anything is written.
-        unchanging: The numbers of a buffer that no part writes, or the given run that they are.
+        unchanging: For a buffer that no part writes: the known numbers or the given run that it is in, and where.
         clamps: For each row of the frame, the value at which a lesion holds it, or NaN.
     """
 
     def __init__(
-        self, in_frame: Callable[[int], Value], unchanging: Callable[[Buffer], Symbol | Array], clamps: Array
+        self,
+        in_frame: Callable[[int], Value],
+        unchanging: Callable[[Buffer], tuple[Symbol | Array, int]],
+        clamps: Array,
     ) -> None:
-        self._in_frame, self._unchanging, self._clamps = in_frame, unchanging, clamps
+        self.in_frame, self._unchanging, self._clamps = in_frame, unchanging, clamps
         self._layers: list[Memory] = [{}]  # each open construct writes into one of its own
         self._registers: dict[Register, Value] = {}
         self._open: dict[Label, tuple[int, list[_Arrival]]] = {}
@@ -205,7 +208,7 @@ class Flattening:
         for layer in reversed(self._layers):
             if key in layer:
                 return layer[key]
-        return self._in_frame(key) if isinstance(key, int) else 0
+        return self.in_frame(key) if isinstance(key, int) else 0
 
     def _load(self, buffer: Buffer, index: Value) -> Value:
         if isinstance(index, Symbol):
@@ -216,10 +219,10 @@ class Flattening:
             return total
         if buffer.space in ("frame", "local"):
             return self._at(buffer.offset + int(index) if buffer.space == "frame" else (buffer, index))
-        numbers = self._unchanging(buffer)
+        numbers, start = self._unchanging(buffer)
         if isinstance(numbers, Symbol):
-            return self._symbol("row", (numbers,), int(index))
-        return (bool, int, float)[buffer.kind](numbers[int(index)])
+            return self._symbol("row", (numbers,), start + int(index))
+        return (bool, int, float)[buffer.kind](numbers[start + int(index)])
 
     def _store(self, buffer: Buffer, index: Value, value: Value) -> None:
         if isinstance(index, Symbol):
@@ -245,7 +248,8 @@ class Flattening:
                     row, column = divmod(place, len(vector))
                     totals[row] = self._compute("add", totals[row], self._compute("multiply", weight, vector[column]))
             else:
-                matrix = Matrix(self._unchanging(weights.buffer), weights.start, len(totals))
+                numbers, start = self._unchanging(weights.buffer)
+                matrix = Matrix(numbers, start + weights.start, len(totals))
                 whole = self._symbol("dense", vector, matrix)
                 totals = [self._compute("add", t, self._symbol("row", (whole,), row)) for row, t in enumerate(totals)]
         for index, total in enumerate(totals):

@@ -104,12 +104,15 @@ class Regrouping:
 
     def _tensor(self, group: _Group) -> Tensor:
         if group.operation == "given":
-            whole = self._given[str(group.detail)]
-            return whole if whole.columns == ANY else whole.reshape(whole.rows * whole.columns, 1)
+            return self._given[str(group.detail)]
         if isinstance(matrix := group.detail, Matrix):
             vector, numbers = group.members[0], matrix.numbers
-            column = self._tensors[self._rows[numbers].group] if isinstance(numbers, Symbol) else Tensor.of(numbers)
-            own = column[matrix.start : matrix.start + matrix.rows * len(vector)]
+            span = slice(matrix.start, matrix.start + matrix.rows * len(vector))
+            own = (
+                self._tensors[self._rows[numbers].group][span]
+                if isinstance(numbers, Symbol)
+                else Tensor.of(numbers[span])
+            )
             return own.reshape(matrix.rows, len(vector)) @ self._gather(vector)
         if group.operation == "sum":
             return self._of_sums(group.members)

@@ -44,6 +44,8 @@ class Routine(NamedTuple):
     @classmethod
     def in_turns(cls, routines: Sequence["Routine"]) -> "Routine":
         """The first turn of each, then the second of each, and so on. One with a single turn does it every time."""
+        if not routines:
+            return cls(1, np.zeros((1, 0, 3), np.int64))
         turns = max(each.turns for each in routines)
         tables = [each.table for each in routines if each.table is not None]
         if len(tables) < len(routines):
@@ -61,7 +63,9 @@ class Routine(NamedTuple):
         """The same, with every `count` of its turns as one."""
         if self.table is None:
             return Routine(self.turns // count, None, lambda turn: self(turn * count, count))
-        return self._replace(turns=self.turns // count, table=self.table.reshape(self.turns // count, -1, 3))
+        return self._replace(
+            turns=self.turns // count, table=self.table.reshape(self.turns // count, count * self.table.shape[1], 3)
+        )
 
     @property
     def is_machine_code(self) -> bool:
@@ -109,15 +113,12 @@ def _scratch(size: int) -> int:
     return int(own["address"])
 
 
-def copying(source: Array, read: Array, destination: Array, written: Array) -> Routine:
-    """Copies single floats between two arrays, whose precisions may differ.
-
-    `read` and `written` are (turn, number), or have one turn for all. They count from each array's first element, in
-    steps of its own elements, as its `flat` would if it had no gaps.
-    """
-    offsets = [np.ascontiguousarray(each, np.int64) for each in (read, written)]
-    places = [addresses(each, 1) for each in offsets]
-    arguments = words(source.ctypes.data, destination.ctypes.data, *places, read.shape[1])[:, None]
+def copying(source: Array, places: Array, destination: Array) -> Routine:
+    """In each turn, `destination[turn] = source.flat[places]`. The arrays' precisions may differ."""
+    written = (addresses(destination[0], 0) - destination.ctypes.data) // destination.itemsize
+    offsets = np.array([places.ravel(), written.ravel()], np.int64)
+    ends = source.ctypes.data, addresses(destination, destination.ndim - 1)
+    arguments = words(*ends, *addresses(offsets, 1), places.size)[:, None]
     name = f"copy{source.itemsize}to{destination.itemsize}"
     return Routine.of(_support().get_function_address(name), arguments, (source, destination, offsets))
 

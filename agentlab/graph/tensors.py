@@ -165,11 +165,11 @@ def in_order(results: Iterable[Tensor]) -> list[Tensor]:
 
 
 def substituted(results: Mapping[str, Tensor], given: Mapping[str, Tensor], columns: int) -> dict[str, Tensor]:
-    """The same graph with other tensors in place of its given ones, and with so many columns where it has `ANY`."""
+    """The same graph with other tensors in place of some given ones, and with so many columns where it has `ANY`."""
     new: dict[Tensor, Tensor] = {}
     for old in in_order(results.values()):
         if old.operation == "given":
-            new[old] = given[old.name]
+            new[old] = given.get(old.name, old)
         else:
             shape = old.rows, columns if old.columns == ANY else old.columns
             new[old] = Tensor(old.operation, shape, *(new[source] for source in old.sources), detail=old.detail)

@@ -1,11 +1,12 @@
 """The interface of whatever improves weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from agentlab.model.networks import Network
 from agentlab.model.parts import Controller, Environment, Part
 from agentlab.model.protocols import Outcomes, Trials
 from agentlab.model.wiring import Wiring
@@ -50,6 +51,7 @@ class Evaluator(Protocol):
     threads: int
     device: str
     lifetime: int | None
+    test_trials: int
 
     @property
     def origin(self) -> Array: ...
@@ -77,7 +79,15 @@ class Evaluator(Protocol):
 
     def batch(self, champions: Array, trials: int, stream: str = "test") -> Trials: ...
 
+    def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes: ...
+
     def cohort(self, agents: Sequence[int], initial: Array | None = None) -> Lanes: ...
+
+    def rollouts(
+        self, agents: Sequence[int], lanes: int, recorders: Mapping[int, Any], initial: Array | None = None
+    ) -> Any: ...
+
+    def networks(self, initial: Array | None = None) -> Sequence[Network]: ...
 
 
 class Training(ABC):
@@ -126,6 +136,11 @@ class Learner(Part):
     search for the settings that `evolve=` names."""
     scales_inputs: ClassVar[bool] = False
     """What `scale_inputs` is, unless the config says."""
+
+    @property
+    def may_keep_noise(self) -> bool:
+        """What `output_noise` is, unless the config says. The row of weights then has a block of that name."""
+        return False
 
     @property
     def length_key(self) -> str | None:

@@ -7,7 +7,7 @@ import linecache
 import sys
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -198,14 +198,6 @@ class Affect(LoopPart):
         """Update the feelings from the senses. It is called in each step, just before the controller acts."""
 
 
-class Layer(NamedTuple):
-    """One layer of a network: the names of its matrix and its bias among the `Weights`, and its activation."""
-
-    weights: str
-    bias: str
-    activation: Literal["relu", "logistic", "tanh", "identity"]
-
-
 class Controller(LoopPart):
     """Turns `tick.inputs` into `tick.outputs`. It may declare `Weights`, and `Unit` channels for its activity."""
 
@@ -214,20 +206,6 @@ class Controller(LoopPart):
     @abstractmethod
     def act(self, tick: Tick) -> None:
         """Write the outputs, each from 0 to 1. It is called once in each step."""
-
-    def layers(self) -> Sequence[Layer] | None:
-        """The same function as a stack of layers, if it is one. DDPG needs it, and it is enough for PPO and export."""
-        return None
-
-    def act_in_torch(self, tick: Any) -> None:
-        """The same function as `act`, in torch and for many trials at once, for PPO and `agentlab export`.
-
-        `tick` has the names that it has in `act`, as tensors. Weights and constants keep their shapes. `tick.inputs`,
-        `tick.outputs` and every channel have the trial as an extra first axis. A `Unit` or `State` that is read before
-        it is assigned is the controller's memory, and gradients pass through it from step to step. A controller that
-        has `layers` can leave this method out. `agentlab check` holds it to `act`.
-        """
-        raise NotImplementedError
 
 
 class Control(LoopPart):

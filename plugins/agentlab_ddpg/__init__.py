@@ -1,7 +1,7 @@
 """Deep deterministic policy gradient (Lillicrap et al. 2015) for a cohort of independent agents."""
 
 from agentlab import Part, hookimpl
-from agentlab_ddpg.settings import Ddpg
+from agentlab_ddpg.learner import Ddpg
 
 
 @hookimpl

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab import Array, Arrays, Champions, Evaluator, Training, Weights, count_weights, split_weights, torch_device
-from agentlab_ddpg.agents import Networks
-from agentlab_ddpg.episode import play
-from agentlab_ddpg.settings import Ddpg
+from agentlab import (
+    Array,
+    Arrays,
+    Champions,
+    Evaluator,
+    Training,
+    Weights,
+    count_weights,
+    in_threads,
+    named_under,
+    split_weights,
+)
+from agentlab.graph import machine_for
+from agentlab_ddpg.group import Group, Plan
+from agentlab_ddpg.settings import Settings
+from agentlab_ddpg.update import Graphs
 
-if TYPE_CHECKING:
-    import torch
-
-# A group is large enough to outweigh Python's share of a step, and small enough to stay in the CPU's cache. Its size
-# follows from the count of agents alone, so that results cannot depend on threads.
-_SMALLEST_GROUP, _LARGEST_GROUP, _GROUPS_WANTED = 8, 32, 4
+# A group is large enough to outweigh Python's share of an episode, and small enough to stay in the CPU's cache.
+_LARGEST_GROUP = 16
 _HISTORY = "history."
 
 
@@ -32,46 +38,46 @@ def _glorot(lab: Evaluator, name: str, layout: Sequence[Weights], ranges: dict[s
     )
 
 
-def _accelerator(name: str) -> "torch.device | None":
-    """None for the CPU. If that was asked for by name, torch is never loaded."""
-    return None if name == "cpu" or (device := torch_device(name)).type == "cpu" else device
-
-
 class CohortTraining(Training):
     """A step is one episode of every agent. `initial` holds the first actors: one for each agent, or one for all."""
 
-    def __init__(self, settings: Ddpg, lab: Evaluator, initial: Array | None) -> None:
-        self.settings, self.lab, device = settings, lab, _accelerator(lab.device)
-        self.networks = Networks(settings, lab, device)
-        size = lab.agents if device else min(max(-(-lab.agents // _GROUPS_WANTED), _SMALLEST_GROUP), _LARGEST_GROUP)
-        self.groups = [slice(first, first + size) for first in range(0, lab.agents, size)]
-        self.cohorts = [lab.cohort(range(lab.agents)[group], initial) for group in self.groups]
-
-        last = {(lab.controller.layers() or ())[-1].weights: settings.last_layer_range}
-        actors = _glorot(lab, "actor", list(lab.wiring.weights.values()), last)
+    def __init__(self, settings: Settings, lab: Evaluator, initial: Array | None) -> None:
+        graphs = Graphs(settings, lab.networks(initial)[0])
+        self.plan = plan = Plan(settings, lab, graphs, machine_for(lab.device))
+        actors = _glorot(
+            lab, "actor", graphs.layouts["actor"], dict.fromkeys(graphs.network.readouts, settings.last_layer_range)
+        )
         if initial is not None:
             actors[:] = initial
         self.arrays: Arrays = {
-            "noise": np.zeros((lab.agents, len(lab.wiring.outputs))),
-            "replay": np.zeros(settings.replay_shape(lab), np.float32),
+            "replay": np.zeros((lab.agents, plan.capacity, sum(graphs.widths)), np.float32),
             "stored": np.zeros(lab.agents, np.int64),
         }
-        for name, weights in {"actor": actors, "critic": _glorot(lab, "critic", settings.critic(lab)[0], {})}.items():
+        for name, weights in {"actor": actors, "critic": _glorot(lab, "critic", graphs.layouts["critic"], {})}.items():
             self.arrays |= {f"{name}.weights": weights, f"{name}.target": weights.copy()}
             self.arrays |= {f"{name}.{moment}": np.zeros_like(weights) for moment in ("momentum", "variance")}
             self.arrays[f"{name}.steps"] = np.zeros(lab.agents, np.float32)
-        self.rows_of_groups = [{name: values[group] for name, values in self.arrays.items()} for group in self.groups]
-        self.pool = ThreadPoolExecutor(lab.threads) if min(lab.threads, len(self.groups)) > 1 else None
+        del self.arrays["actor.weights"]  # which lie where the engine acts on them
+
+        rounds = -(-lab.agents // (lab.threads * _LARGEST_GROUP))
+        count = 1 if plan.machine.is_card else min(rounds * lab.threads, lab.agents)
+        self._rows = [slice(each[0], each[-1] + 1) for each in np.array_split(range(lab.agents), count)]
+        self.groups = [
+            Group(plan, lab, range(lab.agents)[rows], {name: own[rows] for name, own in self.arrays.items()}, initial)
+            for rows in self._rows
+        ]
+        for group, rows in zip(self.groups, self._rows, strict=True):
+            group.lanes.weights[:] = actors[rows]
+        self._threads = 1 if self.groups[0].lanes.uses_python else lab.threads
         self.episodes: dict[str, list[Array]] = {}
 
     def step(self, index: int) -> dict[str, float]:
-        def work(number: int) -> Arrays:
-            own = self.rows_of_groups[number]
-            # A loss that overflows is reported by the run, not warned of here.
-            with self.networks.of(own) as agents, np.errstate(over="ignore", invalid="ignore"):
-                return play(self.settings, self.lab, self.cohorts[number], agents, own, index)
+        def play(group: Group) -> Arrays:
+            with np.errstate(over="ignore", invalid="ignore"):  # a loss that overflows is reported by the run
+                return group.play(index)
 
-        results = list((self.pool.map if self.pool else map)(work, range(len(self.groups))))
+        _ = self.plan.functions  # compiled now, and not by several threads at once
+        results = in_threads(play, self.groups, self._threads)
         numbers = {name: np.concatenate([result[name] for result in results]).astype(np.float32) for name in results[0]}
         for name, values in numbers.items():
             self.episodes.setdefault(name, []).append(values)
@@ -84,27 +90,27 @@ class CohortTraining(Training):
         }
 
     def state(self) -> Arrays:
-        filled = self.arrays["replay"][:, : self.arrays["stored"].max()]
-        each = [cohort.lives() for cohort in self.cohorts]
-        lives = {name: np.concatenate([own[name] for own in each]) for name in each[0]}
-        return (
-            self.arrays
-            | lives
-            | {"replay": filled}
-            | {_HISTORY + name: values for name, values in self.history().items()}
-        )
+        each = [
+            lanes.lives() | {"actor.weights": lanes.weights, "noise": lanes.spare()}
+            for lanes in (group.lanes for group in self.groups)
+        ]
+        state = self.arrays | {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+        state["replay"] = self.arrays["replay"][:, : self.arrays["stored"].max()]
+        return state | {_HISTORY + name: values for name, values in self.history().items()}
 
     def restore(self, state: Arrays) -> None:
         for name, values in self.arrays.items():
             values[tuple(map(slice, state[name].shape))] = state[name]  # a longer run has a longer replay
-        for cohort, group in zip(self.cohorts, self.groups, strict=True):
+        for group, rows in zip(self.groups, self._rows, strict=True):
+            lanes = group.lanes
             # A checkpoint of format 1 holds only the traits.
-            cohort.restore({name: state[name][group] if name in state else own for name, own in cohort.lives().items()})
-        self.episodes = {name.removeprefix(_HISTORY): list(state[name]) for name in state if name.startswith(_HISTORY)}
+            lanes.restore({name: state[name][rows] if name in state else own for name, own in lanes.lives().items()})
+            lanes.weights[:] = state["actor.weights"][rows]
+            lanes.set_spare(state["noise"][rows])
+        self.episodes = {name: list(values) for name, values in named_under(_HISTORY, state).items()}
 
     def champions(self) -> Array:
-        pairs = zip(self.cohorts, self.groups, strict=True)
-        return Champions.joined([cohort.champions(self.arrays["actor.weights"][group]) for cohort, group in pairs])
+        return Champions.joined([group.lanes.champions(group.lanes.weights) for group in self.groups])
 
     def history(self) -> Arrays:
         return {name: np.stack(values) for name, values in self.episodes.items()}

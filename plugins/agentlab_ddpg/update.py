@@ -1,102 +1,97 @@
-"""What a DDPG agent computes, as plans: its action, and one update. Nothing crosses agents."""
+"""What a DDPG agent computes, as graphs: a sample of its replay, and an update from it. Nothing crosses agents."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from agentlab import Evaluator, Weights, count_weights
-from agentlab_ddpg.plan import NETWORK_FIELDS, Matrix, Op, Plan, Stack, Values
-from agentlab_ddpg.settings import Ddpg
+from agentlab import Network, count_weights
+from agentlab.graph import Adam, Tensor, gradient
+from agentlab_ddpg.settings import Settings
+from agentlab_ddpg.tape import OWN, Explorer
 
-
-class Passed(NamedTuple):
-    """The activations of the critic's three stacks."""
-
-    state: list[Values]
-    action: list[Values]
-    joint: list[Values]
+Tensors = dict[str, Tensor]
+# What the training state holds of the actor and of the critic, as in "critic.target".
+FIELDS = (*Adam._fields, "target")
 
 
-def _blocks(space: str, layout: Collection[Weights]) -> dict[str, Matrix]:
-    return Matrix(space, 0, count_weights(layout), 1, 1).blocks(layout)
+class Graphs:
+    """DDPG's arithmetic for one controller.
 
+    Attributes:
+        widths: Of a transition's pieces: state, action, reward, whether the trial goes on, and next state.
+        layouts: The blocks of the actor and of the critic.
+    """
 
-def _actor(plan: Plan, lab: Evaluator, field: str) -> Stack:
-    return Stack(plan, lab.controller.layers() or (), _blocks(f"actor.{field}", lab.wiring.weights.values()))
+    def __init__(self, settings: Settings, network: Network) -> None:
+        self._settings, self.network, self.explorer = settings, network, Explorer.suiting(settings, network)
+        state, action = sum(size for _, size in self.explorer.seen), self.explorer.spare
+        self.widths = state, action, 1, 1, state
+        self.layouts = {"actor": network.layout, "critic": settings.critic_layout(state, action)}
 
+    def sampling(self, capacity: int, stretch: int) -> Tensors:
+        """Turns `picks` from [0, 1) into `transitions`. The latest are still on the tape, up to row `turn` of it.
 
-class Critic:
-    """Adds the critic's passes to a plan. `field` chooses between its `weights` and its `target`."""
+        `fill` is how many rows the replay has, and which of them is written next.
+        """
+        turn, (filled, head) = Tensor.given("turn"), Tensor.given("fill", 2).split(1, 1)
+        count = (filled + turn + 1).apply("minimum", capacity)
+        place = turn - (Tensor.given("picks", 1, self._settings.batch) * count).apply("floor").apply(
+            "minimum", count - 1
+        )
+        taped = Tensor.given("tape", stretch, self.explorer.spans["spare"].start)[place].T
+        latest = Tensor.join(taped[span] for span in self.explorer.transition)
+        row = head + place
+        earlier = Tensor.given("replay", capacity, sum(self.widths))[(row < 0).select(row + capacity, row)].T
+        return {"transitions": (place < 0).select(earlier, latest)}
 
-    def __init__(self, plan: Plan, settings: Ddpg, lab: Evaluator, field: str) -> None:
-        self._plan, (self.layout, stacks) = plan, settings.critic(lab)
-        blocks = _blocks(f"critic.{field}", self.layout)
-        self.state, self.action, self.joint = (Stack(plan, stacks[name], blocks) for name in Passed._fields)
-        self._widths = (
-            [len(lab.wiring.inputs), *settings.state_widths][-1],
-            [len(lab.wiring.outputs), *settings.action_widths][-1],
+    def update(self) -> Tensors:
+        """The networks after they have learnt from `transitions`, as (number, sample), and the critic's `loss`."""
+        settings, (actor, critic) = self._settings, map(self._fields, self.layouts)
+        states, actions, rewards, goes_on, following = Tensor.given(
+            "transitions", sum(self.widths), settings.batch
+        ).split(*self.widths)
+        later = self._value(
+            self._blocks("critic", critic["target"]),
+            following,
+            self._act(self._blocks("actor", actor["target"]), following),
+        )
+        wanted = rewards + goes_on * later * settings.gamma
+
+        blocks = self._blocks("critic", critic["weights"])
+        errors = self._value(blocks, states, actions) - wanted
+        loss = errors * errors * (1 / settings.batch)
+        outputs = {"loss": loss.sum()} | self._descended("critic", critic, loss, blocks.values(), settings.critic_rate)
+
+        blocks = self._blocks("actor", actor["weights"])
+        values = self._value(self._blocks("critic", outputs["critic.weights"]), states, self._act(blocks, states))
+        return outputs | self._descended(
+            "actor", actor, values * (-1 / settings.batch), blocks.values(), settings.actor_rate
         )
 
-    def forward(self, states: Values, actions: Values, value: Matrix) -> Passed:
-        """Writes each sample's `value`."""
-        joined = self._plan.matrix(sum(self._widths), value.columns)
-        for_state, for_action = joined.split(*self._widths)
-        branches = self.state.forward(states, for_state), self.action.forward(actions, for_action)
-        return Passed(*branches, self.joint.forward(Values(joined), value))
+    def _fields(self, name: str) -> Tensors:
+        size = count_weights(self.layouts[name])
+        return {field: Tensor.given(f"{name}.{field}", 1 if field == "steps" else size) for field in FIELDS}
 
-    def weights_gradient(self, passed: Passed, gradient: Matrix, into: dict[str, Matrix]) -> None:
-        """From the values' gradient, fills `into`."""
-        joint = self.joint.backward(passed.joint, gradient, into)
-        for stack, own, skipped in ((self.state, passed.state, 0), (self.action, passed.action, self._widths[0])):
-            if stack.layers:
-                stack.backward(own, self.joint.below(joint, own[-1], skipped=skipped), into)
+    def _blocks(self, name: str, weights: Tensor) -> Tensors:
+        return weights.blocks(self.layouts[name])
 
-    def actor_gradient(self, passed: Passed, gradient: Matrix) -> Matrix:
-        """From the values' gradient, that of the actor's last layer."""
-        joint = self.joint.backward(passed.joint, gradient, None)
-        branch = self.joint.below(joint, passed.action[-1], skipped=self._widths[0])
-        return self.action.below(self.action.backward(passed.action, branch, None), passed.action[0])
+    def _descended(self, name: str, fields: Tensors, loss: Tensor, blocks: Iterable[Tensor], rate: float) -> Tensors:
+        after = Adam(*(fields[field] for field in Adam._fields)).descended(gradient(loss, blocks), rate)
+        target = fields["target"] + (after.weights - fields["target"]) * self._settings.tau
+        return {f"{name}.{field}": values for field, values in zip(FIELDS, (*after, target), strict=True)}
 
+    def _act(self, weights: Tensors, states: Tensor) -> Tensor:
+        sizes = {name.removeprefix(OWN): size for name, size in self.explorer.seen}
+        seen = dict(zip(sizes, states.split(*sizes.values()), strict=True))
+        return self.network.step(weights, self.network.scaled(weights, seen["inputs"]).detached(), seen)[0]
 
-def plan_action(lab: Evaluator) -> Plan:
-    """Given a state, the result is the actor's outputs."""
-    plan = Plan()
-    state = plan.matrix(len(lab.wiring.inputs), 1, "given")
-    _actor(plan, lab, "weights").forward(Values(state), plan.matrix(len(lab.wiring.outputs), 1, "result"))
-    return plan
+    def _value(self, weights: Tensors, states: Tensor, actions: Tensor) -> Tensor:
+        def through(name: str, values: Tensor, layers: int) -> Tensor:
+            for index in range(layers):
+                values = (weights[f"{name}{index}"] @ values + weights[f"{name}{index}_bias"]).apply("maximum", 0)
+            return values
 
-
-def plan_update(settings: Ddpg, lab: Evaluator) -> Plan:
-    """Given rows of the replay, the result is the sum of squares of the critic's loss's gradient in its values."""
-    plan, samples, inputs, outputs = Plan(), settings.batch, len(lab.wiring.inputs), len(lab.wiring.outputs)
-    given = plan.matrix(samples, settings.replay_shape(lab)[2], "given")
-    columns = plan.matrix(given.columns, samples)
-    plan.add(Op.COPY, columns, given.transposed)
-    states, actions, rewards, goes_on, following = map(Values, columns.split(inputs, outputs, 1, 1, inputs))
-    actor, target_actor = (_actor(plan, lab, field) for field in ("weights", "target"))
-    critic, target_critic = (Critic(plan, settings, lab, field) for field in ("weights", "target"))
-    value, later, error, chosen = (plan.matrix(rows, samples) for rows in (1, 1, 1, outputs))
-
-    def descend(network: str, gradient: Matrix, rate: float) -> None:
-        fields = (
-            Matrix(f"{network}.{field}", 0, 1 if field == "steps" else gradient.rows, 1, 1) for field in NETWORK_FIELDS
+        settings, last = self._settings, len(self._settings.joint_widths)
+        both = (
+            through("state", states, len(settings.state_widths)),
+            through("action", actions, len(settings.action_widths)),
         )
-        plan.add(Op.DESCEND, *fields, gradient, numbers=(rate, settings.tau))
-
-    with plan.temporary():
-        target_critic.forward(following, target_actor.forward(following, chosen)[-1], later)
-
-    with plan.temporary():
-        passed = critic.forward(states, actions, value)
-        plan.add(Op.ERROR, error, value, later, rewards.matrix, goes_on.matrix, numbers=(settings.gamma, 2 / samples))
-        plan.add(Op.PRODUCT, plan.matrix(1, 1, "result"), error, error.transposed)
-        gradient = plan.matrix(count_weights(critic.layout), 1)
-        critic.weights_gradient(passed, error, gradient.blocks(critic.layout))
-        descend("critic", gradient, settings.critic_rate)
-
-    acted = actor.forward(states, chosen)
-    plan.add(Op.FILL, error, numbers=(-1 / samples, 0))  # the actor climbs the mean value
-    uphill = critic.actor_gradient(critic.forward(states, acted[-1], value), error)
-    gradient = plan.matrix(lab.wiring.weight_count, 1)
-    actor.backward(acted, uphill, gradient.blocks(lab.wiring.weights.values()))
-    descend("actor", gradient, settings.actor_rate)
-    return plan
+        return weights[f"joint{last}"] @ through("joint", Tensor.join(both), last) + weights[f"joint{last}_bias"]

@@ -1,11 +1,11 @@
 """Networks of one hidden layer."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from agentlab import Array, Controller, Declaration, Layer, Part, Tick, Unit, Weights, Wiring, hookimpl
+from agentlab import Array, Controller, Declaration, Part, Tick, Unit, Weights, Wiring, hookimpl
 from agentlab.ops import dense, logistic
 
 _BOUNDS = {"logistic": (0.0, 1.0), "relu": (0.0, float("inf")), "tanh": (-1.0, 1.0)}
@@ -30,12 +30,6 @@ class FeedForward(Controller):
             Weights("output_weights", (outputs, self.hidden), reads="hidden", bias="output_bias"),
         ]
 
-    def layers(self) -> list[Layer] | None:
-        return [
-            Layer("input_weights", "hidden_bias", self.activation),
-            Layer("output_weights", "output_bias", "logistic"),
-        ]
-
     def act(self, tick: Tick) -> None:
         drive = np.empty(self.hidden)
         dense(drive, tick.hidden_bias, tick.input_weights, tick.inputs)
@@ -50,16 +44,6 @@ class FeedForward(Controller):
         dense(output_drive, tick.output_bias, tick.output_weights, tick.hidden)
         tick.outputs = logistic(output_drive)
 
-    def act_in_torch(self, tick: Any) -> None:
-        self._fire_in_torch(tick, tick.hidden_bias.addmm(tick.inputs, tick.input_weights.T))
-
-    def _fire_in_torch(self, tick: Any, drive: Any) -> None:
-        if self.activation == "relu":
-            tick.hidden = drive.relu()
-        else:
-            tick.hidden = drive.tanh() if self.activation == "tanh" else drive.sigmoid()
-        tick.outputs = tick.output_bias.addmm(tick.hidden, tick.output_weights.T).sigmoid()
-
 
 class Recurrent(FeedForward):
     """One hidden layer, fully connected to itself, and logistic outputs."""
@@ -70,17 +54,10 @@ class Recurrent(FeedForward):
         recurrent = Weights("recurrent_weights", (self.hidden, self.hidden), reads="hidden", bias="hidden_bias")
         return [*super().channels(wiring), recurrent]
 
-    def layers(self) -> None:
-        return None
-
     def act(self, tick: Tick) -> None:
         drive = np.empty(self.hidden)
         dense(drive, tick.hidden_bias, tick.input_weights, tick.inputs, tick.recurrent_weights, tick.hidden)
         self._fire(tick, drive)
-
-    def act_in_torch(self, tick: Any) -> None:
-        drive = tick.hidden_bias.addmm(tick.inputs, tick.input_weights.T)
-        self._fire_in_torch(tick, drive.addmm(tick.hidden, tick.recurrent_weights.T))
 
 
 class Actor(FeedForward):

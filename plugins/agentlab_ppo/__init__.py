@@ -1,7 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017) for independent agents, with or without memory."""
 
 from agentlab import Part, hookimpl
-from agentlab_ppo.settings import Ppo
+from agentlab_ppo.learner import Ppo
 
 
 @hookimpl

@@ -1,21 +1,16 @@
 """Generalised advantage estimation (Schulman et al. 2016)."""
 
-import numpy as np
-
-from agentlab import Array
-from agentlab_ppo.rollouts import Rollout
+from agentlab.graph import Tensor
 
 
-def advantages(rollout: Rollout, values: Array, last_values: Array, gamma: float, gae_lambda: float) -> Array:
-    """How much better than expected each step went, as (step, lane).
+def advantages(surprises: Tensor, decays: Tensor) -> Tensor:
+    """For each of (step, lane): its surprise, plus its decay times the advantage of the step after it.
 
-    `values` are the critic's for `rollout.inputs`, and `last_values` for `rollout.last_inputs`: a truncated trial
-    would have gone on, so its last step still looks ahead.
+    Each round doubles the number of steps that are summed, so a long rollout takes only a few.
     """
-    following = np.where(rollout.ended, 0, values[1:])
-    following[rollout.truncated] = last_values
-    found = rollout.rewards + gamma * following - values[:-1]
-    decay = gamma * gae_lambda * ~rollout.ended
-    for step in range(len(found) - 2, -1, -1):
-        found[step] += decay[step] * found[step + 1]
-    return found
+    reach = 1
+    while reach < surprises.rows:
+        beyond = Tensor.of(0).stretched(reach, surprises.columns)
+        later_surprises, later_decays = (Tensor.join([each[reach:], beyond]) for each in (surprises, decays))
+        surprises, decays, reach = surprises + decays * later_surprises, decays * later_decays, 2 * reach
+    return surprises

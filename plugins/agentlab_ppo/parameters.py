@@ -5,41 +5,38 @@ from itertools import pairwise
 
 import numpy as np
 
-from agentlab import Array, Lab, Unit, Weights, count_weights, split_weights
-from agentlab_ppo.rollouts import continuous_places
-from agentlab_ppo.settings import Ppo
+from agentlab import Array, Network, Unit, Weights, count_weights, split_weights
+from agentlab_ppo.policy import Policy
+from agentlab_ppo.settings import Settings
 
 NOISE = "ppo.log_noise"
 # So that a new agent hardly prefers one action to another.
 _OUTPUT_GAIN = 0.01
 
 
-def critic_layers(settings: Ppo) -> list[tuple[str, str]]:
-    """The names of the matrix and the bias of each of the critic's layers."""
-    return [(f"ppo.critic{place}", f"ppo.critic{place}_bias") for place in range(len(settings.critic_widths) + 1)]
+def actor_layout(network: Network) -> list[Weights]:
+    """Its blocks of weights, and then the noise on its continuous outputs."""
+    return [*network.layout, Weights(NOISE, (len(Policy(network.wiring).continuous),))]
 
 
-def own_layout(settings: Ppo, lab: Lab, critic_inputs: int) -> list[Weights]:
-    """The blocks that follow the agent's row of weights. Only training needs them."""
-    layout = [Weights(NOISE, (len(continuous_places(lab.wiring)),))]
-    sizes = pairwise([critic_inputs, *settings.critic_widths, 1])
-    for (matrix, bias), (before, after) in zip(critic_layers(settings), sizes, strict=True):
-        layout += [Weights(matrix, (after, before)), Weights(bias, (after,))]
-    return layout
+def critic_layout(settings: Settings, inputs: int) -> list[Weights]:
+    """The matrix and then the bias of each of the critic's layers."""
+    return [
+        block
+        for place, (before, after) in enumerate(pairwise([inputs, *settings.critic_widths, 1]))
+        for block in (Weights(f"critic{place}", (after, before)), Weights(f"critic{place}_bias", (after,)))
+    ]
 
 
-def first_row(lab: Lab, agent: int) -> Array:
-    """A new agent's weights: random matrices that keep the size of what passes through them, and zeros elsewhere."""
-    row, rng, wiring = np.zeros(lab.wiring.weight_count, np.float32), lab.rng("ppo", "actor", agent), lab.wiring
-    layers, logistic = (
-        lab.controller.layers(),
-        {unit.rows for unit in wiring.of(Unit) if (unit.low, unit.high) == (0, 1)},
-    )
-    for name, block in wiring.split(row).items():
+def first_row(network: Network, rng: np.random.Generator) -> Array:
+    """A new network's weights: random matrices that keep the size of what passes through them, and zeros elsewhere."""
+    row, wiring = np.zeros(count_weights(network.layout), np.float32), network.wiring
+    logistic = {unit.rows for unit in wiring.of(Unit) if (unit.low, unit.high) == (0, 1)}
+    for name, block in split_weights(network.layout, row).items():
         if block.ndim != 2:
             continue
         block[:] = _orthogonal(rng, block.shape)
-        if name == layers[-1].weights if layers else len(block) == len(wiring.outputs):
+        if name in network.readouts:
             block *= _OUTPUT_GAIN
         elif len(block) in logistic:
             # Such units have a quarter of tanh's slope, at which a memory would fade at once, and they rest at a half.
@@ -48,13 +45,11 @@ def first_row(lab: Lab, agent: int) -> Array:
     return row
 
 
-def first_own(settings: Ppo, lab: Lab, layout: list[Weights], agent: int) -> Array:
-    """A new agent's noise and critic, in `layout`."""
-    vector, rng = np.zeros(count_weights(layout), np.float32), lab.rng("ppo", "critic", agent)
-    blocks = split_weights(layout, vector)
-    blocks[NOISE][:] = math.log(settings.noise)
-    for matrix, _ in critic_layers(settings)[:-1]:
-        blocks[matrix][:] = _orthogonal(rng, blocks[matrix].shape)
+def first_critic(layout: list[Weights], rng: np.random.Generator) -> Array:
+    """Its last layer is 0."""
+    vector = np.zeros(count_weights(layout), np.float32)
+    for matrix in list(split_weights(layout, vector).values())[:-2:2]:
+        matrix[:] = _orthogonal(rng, matrix.shape)
     return vector
 
 

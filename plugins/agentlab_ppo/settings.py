@@ -1,21 +1,19 @@
-"""PPO's config. No torch here, so that --help stays quick."""
+"""PPO's config."""
 
-from itertools import pairwise
-from typing import Annotated, cast
+from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
-from agentlab import Array, Differentiable, Evaluator, Lab, Learner, Training, UserError
+from agentlab import Evaluator, Learner
 
 
-class Ppo(Learner):
-    """PPO for `agents` agents that share nothing. The policy is the controller, with noise on its outputs."""
+class Settings(Learner):
+    """The keys of `learner=ppo`."""
 
-    option = "ppo"
     unit = "update"
     trains_each_agent = True
     scales_inputs = True
+    earlier_defaults = {"champion": "plain"}
     example = ("environment=_bench", "agents=2")
 
     steps: int = Field(100_000, ge=0, le=10**12, description="of the task, for each agent; rounded up to whole updates")
@@ -35,6 +33,9 @@ class Ppo(Learner):
     noise: float = Field(2.0, gt=0, le=100, description="first standard deviation on a continuous output's logit")
     critic_widths: list[Annotated[int, Field(ge=1, le=4096)]] = Field([64, 64], description="its tanh layers")
     scale_returns: bool = Field(True, description="the critic learns standardised returns, whatever the rewards' size")
+    champion: Literal["better", "plain", "noisy"] = Field(
+        "better", description="whether it keeps its noise; by default it does if it validates better with it"
+    )
 
     @property
     def length_key(self) -> str:
@@ -44,33 +45,9 @@ class Ppo(Learner):
     def side_by_side(self) -> int:
         return self.lanes
 
+    @property
+    def may_keep_noise(self) -> bool:
+        return self.champion != "plain"
+
     def length(self, lab: Evaluator) -> int:
         return -(-self.steps // (self.lanes * self.horizon))
-
-    def check(self, lab: Evaluator) -> None:
-        if not self.steps:
-            return
-        if not (lab.wiring.outputs and np.isnan(lab.origin).any()):
-            raise UserError(
-                f"learner=ppo has nothing to train: {lab.controller.title()} has no weights, or the body no motors. "
-                "Use controller=ann, or learner=none."
-            )
-        Differentiable.require(lab.controller)
-        if 2 * self.minibatches > self.lanes * self.horizon:
-            raise UserError(
-                f"learner.minibatches={self.minibatches} leaves fewer than two of an update's "
-                f"{self.lanes * self.horizon} steps for each. Lower it, or raise learner.lanes or learner.horizon."
-            )
-
-    def memory(self, lab: Evaluator) -> int:
-        wiring = lab.wiring
-        channels = sum(each.rows for each in (wiring.channels | wiring.private).values()) + len(wiring.inputs)
-        critic = sum(before * after for before, after in pairwise([len(wiring.inputs), *self.critic_widths, 1]))
-        update = self.lanes * self.horizon * (8 * (len(wiring.inputs) + len(wiring.outputs)) + sum(self.critic_widths))
-        each_agent = 24 * (wiring.weight_count + critic) + 16 * self.lanes * channels
-        return 4 * update + lab.agents * each_agent
-
-    def start(self, lab: Evaluator, initial: Array | None) -> Training:
-        from agentlab_ppo.training import PpoTraining
-
-        return PpoTraining(self, cast(Lab, lab), initial)

@@ -1,112 +1,94 @@
-"""A run of PPO: its agents, one update of them all, and their state."""
+"""A run of PPO: its agents, one update of them all, their state, and their champions."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab import Array, Arrays, Champions, Lab, Training, UserError
-from agentlab_ppo.moments import absorb, no_moments
-from agentlab_ppo.parameters import first_row
-from agentlab_ppo.rollouts import Collector, Rollout
-from agentlab_ppo.settings import Ppo
+from agentlab import Array, Arrays, Champions, Evaluator, Identities, Training, in_threads, named_under
+from agentlab.graph import machine_for
+from agentlab_ppo.plan import Plan
+from agentlab_ppo.settings import Settings
+from agentlab_ppo.trainee import Trainee
 
-if TYPE_CHECKING:
-    from agentlab_ppo.update import Updater
-
-_TRIALS_AT_THE_START = 4
+_NUMBERS = ("critic_loss", "entropy", "divergence")
 
 
 class PpoTraining(Training):
     """A step is one rollout and one update of every agent. `initial` has a row for each agent, or one for all."""
 
-    def __init__(self, settings: Ppo, lab: Lab, initial: Array | None) -> None:
-        self.settings, self.lab, agents = settings, lab, range(lab.agents)
-        self.rows = np.empty((lab.agents, lab.wiring.weight_count), np.float32)
-        self.rows[:] = [first_row(lab, agent) for agent in agents] if initial is None else initial
-        # Weights from `init` mean what they do only under the scaling that came with them.
-        self.learns_scaling = lab.scales_inputs and initial is None
-        self.input_moments = np.stack([no_moments(len(lab.wiring.inputs)) for _ in agents])
-        self.returns = np.full((lab.agents, 2), np.nan)  # shaped, and the task's own
-        self.collectors = [Collector(lab, agent, settings.lanes, initial) for agent in agents]
-        self.own: list[Arrays] = [{} for _ in agents]
+    def __init__(self, settings: Settings, lab: Evaluator, initial: Array | None) -> None:
+        self.settings, self.lab, self._initial = settings, lab, initial
+        self._steps = 0
+        self._keeps_noise: Array | None = None
 
     @cached_property
-    def updater(self) -> "Updater":
-        """Made at first use, so that a run which only tests loads no torch."""
-        from agentlab_ppo.update import Updater
-
-        updater = Updater(self.settings, self.lab)
-        updater.controller.hold_to_act()
-        return updater
+    def trainees(self) -> list[Trainee]:
+        """They are made at first use, so that a run which only tests compiles no update."""
+        lab, machine = self.lab, machine_for(self.lab.device)
+        plans = [Plan(self.settings, network, machine) for network in lab.networks(self._initial)]
+        return [Trainee(plans, lab, agent, self._initial) for agent in range(lab.agents)]
 
     def step(self, index: int) -> dict[str, float]:
-        from agentlab_ppo.update import one_thread
-
-        with one_thread():
-            each = [self._improve(agent, index) for agent in range(self.lab.agents)]
-        shaped, task = self.returns.T
-        return {
-            "best": shaped.max(),
-            "mean": shaped.mean(),
-            "sd": shaped.std(),
-            "task_return": task.mean(),
-            "steps": (index + 1) * self.settings.lanes * self.settings.horizon,
-        } | {name: float(np.mean([numbers[name] for numbers in each])) for name in each[0]}
-
-    def collect(self, agent: int, index: int) -> Rollout:
-        """The agent's rollout for update number `index`."""
-        own = self.own[agent] = self.own[agent] or self.updater.new_agent(agent)
-        noise, controller = self.updater.noise(own, self.lab.rng("ppo", "noise", agent, index)), self.updater.controller
-        return self.collectors[agent].collect(
-            self.rows[agent], noise, controller.reads, controller.memory, self.lab.progress(index)
-        )
-
-    def _improve(self, agent: int, index: int) -> Arrays:
-        lab, row, rollout = self.lab, self.rows[agent], self.collect(agent, index)
-        for what, values in {
-            "an input": rollout.inputs,
-            "an output": rollout.logits,
-            "a reward": rollout.rewards,
-        }.items():
-            if not np.isfinite(values).all():
-                remedy = "Lower learner.rate" if what == "an output" else "`agentlab check` finds the part at fault"
-                raise UserError(f"In update {index}, {what} of agent {agent} was not a finite number. {remedy}.")
-        self._note_returns(agent)
-        if self.learns_scaling:
-            mean, scale = absorb(self.input_moments[agent], np.concatenate(rollout.inputs[:-1]))
-            blocks = lab.wiring.split(row)
-            blocks["input_shift"][:], blocks["input_log_scale"][:] = mean, np.log(scale)
-        rate = self.settings.rate * (1 - self.settings.anneal * lab.progress(index))
-        return self.updater.update(row, self.own[agent], rollout, rate, lab.rng("ppo", "order", agent, index))
-
-    def _note_returns(self, agent: int) -> None:
-        latest = self.collectors[agent].returns
-        if (ended := ~np.isnan(latest[0])).any():
-            self.returns[agent] = latest[:, ended].mean(1)
-        elif np.isnan(self.returns[agent, 0]):
-            # Part of a trial's return would pass for a whole one's, so the untrained agent's stands in until one ends.
-            outcomes = self.lab.outcomes(self.rows[agent][None], 0, _TRIALS_AT_THE_START)
-            self.returns[agent] = outcomes.shaped.mean(), outcomes.fitness.mean()
+        threads = self.lab.threads if self.trainees[0].suits_threads else 1
+        each = np.array(in_threads(lambda trainee: trainee.improve(index), self.trainees, threads))
+        self._steps, self._keeps_noise = (index + 1) * self.settings.lanes * self.settings.horizon, None
+        mean, task, *numbers = (each.sum(0) / len(each)).tolist()
+        spread = {"best": each[:, 0].max(), "mean": mean, "sd": each[:, 0].std() if len(each) > 1 else 0.0}
+        return spread | {"task_return": task, "steps": self._steps} | dict(zip(_NUMBERS, numbers, strict=False))
 
     def state(self) -> Arrays:
-        state = {"rows": self.rows, "input_moments": self.input_moments, "returns": self.returns}
-        for agent, (own, collector) in enumerate(zip(self.own, self.collectors, strict=True)):
-            state |= {f"own{agent}.{name}": values for name, values in own.items()}
-            state |= {f"lanes{agent}.{name}": values for name, values in collector.state().items()}
-        return state | {"learns_scaling": np.array(self.learns_scaling)}
+        if self._initial is not None and not self._steps:
+            who = getattr(self._initial, "identities", None)
+            return {"initial": np.asarray(self._initial)} | (who.as_arrays() if who else {})
+        each = enumerate(trainee.state() for trainee in self.trainees)
+        return {"steps": np.array(self._steps)} | {
+            f"agent{number}.{name}": own[name] for number, own in each for name in own
+        }
 
     def restore(self, state: Arrays) -> None:
+        if "initial" in state:
+            self._initial = Champions.of(state["initial"], Identities.from_arrays(state))
+            return
         groups: dict[str, Arrays] = {}
-        for key, values in state.items():
+        for key, values in (state := _upgraded(state, self.lab.agents)).items():
             group, _, name = key.partition(".")
-            groups.setdefault(group, {})[name] = values.copy()
-        self.rows[:], self.input_moments[:], self.returns[:] = state["rows"], state["input_moments"], state["returns"]
-        self.learns_scaling = bool(state["learns_scaling"])
-        self.own = [groups.get(f"own{agent}", {}) for agent in range(self.lab.agents)]
-        for agent, collector in enumerate(self.collectors):
-            collector.restore(groups[f"lanes{agent}"])
+            groups.setdefault(group, {})[name] = values
+        for number, trainee in enumerate(self.trainees):
+            trainee.restore(groups[f"agent{number}"])
+        self._steps = int(state["steps"])
 
     def champions(self) -> Array:
-        pairs = zip(self.collectors, self.rows, strict=True)
-        return Champions.joined([collector.cohort.champions(row[None]) for collector, row in pairs])
+        if self._initial is not None and not self._steps:
+            rows = np.broadcast_to(np.asarray(self._initial), (self.lab.agents, self.lab.wiring.weight_count))
+            return self.lab.cohort(range(self.lab.agents), self._initial).champions(rows.copy())
+        plain = Champions.joined([each.lanes.champions(each.row()[None]) for each in self.trainees])
+        noisy = Champions.of(np.stack([each.row(noisy=True) for each in self.trainees]), plain.identities)
+        if self.settings.champion == "noisy":
+            return noisy
+        # The choice is worth its trials only at the end.
+        if self.settings.champion == "plain" or self._steps < self.settings.steps or (noisy == plain).all():
+            return plain
+        if self._keeps_noise is None:
+            lab = self.lab.testing
+            with_noise, without = (
+                lab.test(each, lab.test_trials, "validation").shaped.mean(1) for each in (noisy, plain)
+            )
+            self._keeps_noise = with_noise > without
+        return Champions.of(np.where(self._keeps_noise[:, None], noisy, plain), plain.identities)
+
+
+def _upgraded(state: Arrays, agents: int) -> Arrays:
+    """A checkpoint of format 2 under today's names."""
+    if "rows" not in state:
+        return state
+    upgraded = {"steps": np.array(0)}
+    for agent in range(agents):
+        lanes, own = named_under(f"lanes{agent}.", state), named_under(f"own{agent}.", state)
+        own |= {"input_moments": state["input_moments"][agent], "lane_returns": lanes["returns"]}
+        own |= {"learns_scaling": state["learns_scaling"]} | dict(
+            zip(("momentum", "variance"), own.get("adam", ()), strict=False)
+        )
+        upgraded |= {f"agent{agent}.row": state["rows"][agent], f"agent{agent}.returns": state["returns"][agent]}
+        upgraded |= {f"agent{agent}.network0.{name}": values for name, values in own.items()}
+        upgraded |= {f"agent{agent}.lanes.{name}": values for name, values in lanes.items()}
+    return upgraded

@@ -8,15 +8,18 @@ import pytest
 
 import agentlab
 import cue_task
+import strange_controllers
 from agentlab.cli.main import main
 from support import refusal, run_in
 
 PPO = ("learner=ppo", "learner.lanes=3", "learner.horizon=20", "learner.steps=120", "test.trials=2", "engine=python")
+PPO += ("learner.champion=plain",)
 
 
 @pytest.fixture(autouse=True)
 def _parts():
     cue_task.register()
+    strange_controllers.register()
 
 
 def opened(path):
@@ -58,20 +61,46 @@ def test_lesions_are_part_of_the_file(tmp_path):
     np.testing.assert_allclose(session.run(["outputs"], given)[0], batch["tick.motors"], atol=1e-6)
 
 
-def test_layers_are_enough_and_a_missing_package_is_named(tmp_path, capsys, monkeypatch):
+def test_an_evolved_champion_is_written_and_a_missing_package_is_named(tmp_path, capsys, monkeypatch):
     evolved = "learner.generations=1", "learner.population=4", "learner.trials=2", "test.trials=2", "engine=python"
     run_in(tmp_path, "environment=_cue", "controller=_stack", *evolved)
     with monkeypatch.context() as patch:
         find = importlib.util.find_spec
-        patch.setattr(importlib.util, "find_spec", lambda name, *more: name != "onnxscript" and find(name, *more))
-        assert "pip install onnxscript" in refusal(capsys, "export", tmp_path)
+        patch.setattr(importlib.util, "find_spec", lambda name, *more: name != "onnxruntime" and find(name, *more))
+        assert "pip install onnxruntime" in refusal(capsys, "export", tmp_path)
     written = agentlab.export(tmp_path)
     assert (written.path.name, written.steps) == ("policy.onnx", 40)
     assert written.difference < 1e-5
 
 
-@pytest.mark.parametrize(("controller", "message"), [("_opaque", "act_in_torch"), ("_forgetful", "'next_trace'")])
-def test_nothing_is_written_of_a_controller_without_a_true_torch_form(controller, message, tmp_path, capsys):
-    run_in(tmp_path, "environment=_cue", f"controller={controller}", *PPO, "learner.steps=0")
-    assert message in refusal(capsys, "export", tmp_path)
+def test_a_noisy_champion_draws_in_the_file_as_in_the_engine(tmp_path):
+    for task in ("_cue", "_wander"):
+        run = run_in(tmp_path / task, f"environment={task}", *PPO, "learner.champion=noisy", "engine=auto")
+        session, metadata = opened(agentlab.export(run).path)
+        assert metadata["noisy"]
+        batch = run.lab.batch(run.champions, 4000)
+        batch.step()
+        outputs, plain = session.run(["outputs", "plain_outputs"], {"inputs": np.float32(batch["tick.inputs"])})
+        assert plain.std(0).max() < 0.1
+        quantiles = [np.quantile(each, [0.1, 0.5, 0.9], axis=0) for each in (outputs, batch["tick.outputs"])]
+        np.testing.assert_allclose(*quantiles, atol=0.07)
+
+
+def test_an_evolved_setting_and_a_step_without_a_slope_are_part_of_the_file(tmp_path):
+    evolved = (
+        "learner.generations=2",
+        "learner.population=4",
+        "learner.trials=2",
+        "test.trials=2",
+        "environment=_wander",
+    )
+    for number, overrides in enumerate(
+        [("controller=_spiking",), ("controller=_branching", "evolve=[controller.slope]")]
+    ):
+        assert agentlab.export(run_in(tmp_path / str(number), *evolved, *overrides)).difference < 1e-5
+
+
+def test_nothing_is_written_of_a_controller_that_runs_in_python(tmp_path, capsys):
+    run_in(tmp_path, "environment=_wander", "controller=_foreign", "learner.generations=0", "test.trials=2")
+    assert "strange_controllers.py, line" in refusal(capsys, "export", tmp_path)
     assert not list(tmp_path.glob("*.onnx*"))

@@ -8,7 +8,7 @@ from functools import cached_property
 import pytest
 
 import agentlab
-import agentlab.native
+import agentlab.graph
 import agentlab.ops
 import agentlab.report
 from agentlab.cli.verbs import VERBS
@@ -18,7 +18,7 @@ from support import ROOT
 
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (agentlab, agentlab.native, agentlab.report)
+    for module in (agentlab, agentlab.graph, agentlab.report)
     for name in module.__all__
 } | {
     f"agentlab.ops.{name}": function

@@ -1,13 +1,18 @@
 """Random graphs against torch's own arithmetic and autograd."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 from agentlab.engine.compiled.target import cpu
 from agentlab.graph import Adam, Machine, Routine, Tensor, gradient
+from agentlab.graph.in_onnx import serialised
 from agentlab.graph.in_torch import TorchMachine
+from agentlab.graph.tensors import ANY
 from agentlab.language.partials import PARTIALS
+from agentlab.runs.exporting.onnx_graph import run_in_onnxruntime
 
 MACHINES = {"compiled": Machine(), "torch": TorchMachine(torch.device("cpu"))}
 SIZES = (1, 1, 2, 3, 4, 7, 8, 16, 21, 40, 70)
@@ -102,7 +107,7 @@ def test_narrower_instruction_sets(features, seed, monkeypatch):
     assert_equal_to_autograd(Machine(), seed)
 
 
-def test_both_machines_have_every_operation_on_floats():
+def test_both_machines_and_onnx_have_every_operation_on_floats():
     values = {"a": [[-2.3, -0.5, 0.25, 0.5, 1.5, 2.5]], "b": [[0.7, -0.5, -3, 2, 0.4, -1]]}
     a, b = (Tensor.given(name, 1, 6) for name in values)
     names = PARTIALS.keys() - {"convert", "and", "or", "xor", "shift_left", "shift_right", "has_bit", "set_bit"}
@@ -110,6 +115,11 @@ def test_both_machines_have_every_operation_on_floats():
     ours, theirs = (computed(machine, outputs, values) for machine in MACHINES.values())
     for name in names:
         np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-5, err_msg=name)
+    a, b = (Tensor.given(name, 1, ANY) for name in values)
+    outputs = {name: (a.compute(name, *[a, b, -b][: len(PARTIALS[name])]), ()) for name in names - {"gamma", "lgamma"}}
+    model = serialised({"a": (), "b": ()}, outputs, {})
+    for name, found in run_in_onnxruntime(model, {name: np.ravel(each) for name, each in values.items()}).items():
+        np.testing.assert_allclose(found, ours[name][0], rtol=1e-5, atol=1e-6, err_msg=name)
 
 
 @pytest.mark.parametrize("machine", MACHINES)
@@ -143,3 +153,20 @@ def test_an_array_that_does_not_fit_is_refused():
     for array in (np.zeros((2, 3)), np.zeros((2, 2), np.float32), np.zeros((3, 2), np.float32).T):
         with pytest.raises(ValueError, match="must be float32"):
             function({"x": array})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda code: b"", lambda code: code[:-100], lambda code: code[:300] + bytes([code[300] ^ 4]) + code[301:]],
+    ids=["empty", "cut", "flipped"],
+)
+def test_damaged_code_in_the_cache_is_compiled_again(damage, monkeypatch):
+    monkeypatch.setenv("AGENTLAB_CACHE", "cache")
+    outputs = {"x": Tensor.given("x", 3) + 1}
+    Machine().compile(outputs)
+    intact = {path: path.read_bytes() for path in Path("cache/kernels").glob("*.kernel")}
+    assert intact
+    for path, code in intact.items():
+        path.write_bytes(damage(code))
+    Machine().compile(outputs)
+    assert {path: path.read_bytes() for path in intact} == intact

@@ -104,8 +104,8 @@ class Kernel:
     def bind(self, work: Work, frames: Frames, cursor: Array | None = None, only: int = 0) -> Drive:
         return Binding(self, self.code(only), work, frames, cursor)
 
-    def weights_changed(self, frames: Frames) -> None:
-        frames.single[:, [row - self.geometry.first_single for _, row in self.geometry.lookup_rows]] = 0
+    def made_from_weights(self, frames: Frames) -> list[Array]:
+        return [frames.single[:, row - self.geometry.first_single, 0] for _, row in self.geometry.lookup_rows]
 
 
 class Binding:
@@ -113,25 +113,33 @@ class Binding:
 
     def __init__(self, kernel: Kernel, code: Code, work: Work, frames: Frames, cursor: Array | None) -> None:
         self._kernel, self.function, self._own_cursor = kernel, code.load(), np.zeros(1, np.int64)
-        self._orders, self._fault = np.array([0, 0, 0, *work.flags], float), np.zeros(2)
-        self._cursor = self._own_cursor if cursor is None else cursor
-        self._answers = _Answers(kernel, work, frames, self._cursor)
+        self.orders, self._fault = np.array([0, 0, 0, *work.flags], float), np.zeros(2)
+        self.cursor = self._own_cursor if cursor is None else cursor
+        self._answers = _Answers(kernel, work, frames, self.cursor)
         arrays = vars(work) | kernel.shared._asdict() | {"frame": frames.double, "single": frames.single}
-        arrays |= {"tables": kernel.plan.tables, "orders": self._orders, "fault": self._fault}
+        arrays |= {"tables": kernel.plan.tables, "orders": self.orders, "fault": self._fault}
         self._arrays = arrays | {"scratch": aligned((code.scratch_bytes,), np.uint8)}  # held, so that none is freed
         addresses = {name: values.ctypes.data for name, values in self._arrays.items()}
         addresses |= {"message": ctypes.addressof(self._answers.message), "callback": self._answers.address}
         numbers = [
             number for name in IN_PIECES for number in (addresses[name], arrays[name][0].nbytes, len(arrays[name]))
         ]
-        numbers += [addresses[name] for name in (*WHOLE, "owner_of")] + [self._cursor.ctypes.data, len(work.owner_of)]
-        self.arguments = (ctypes.c_int64 * len(numbers))(*numbers)
+        numbers += [addresses[name] for name in (*WHOLE, "owner_of")] + [self.cursor.ctypes.data, len(work.owner_of)]
+        self.arguments, self.address = (
+            np.array(numbers, np.int64),
+            ctypes.cast(self.function, ctypes.c_void_p).value or 0,
+        )
+        self._first_argument = self.arguments.ctypes.data
 
     def __call__(self, orders: int, lived: range) -> None:
-        self._orders[:3], self._own_cursor[0] = (orders, lived.start, lived.stop), 0
+        self.orders[:3], self._own_cursor[0] = (orders, lived.start, lived.stop), 0
         interpreter = self._kernel.interpreter
         with interpreter.session() if interpreter else nullcontext():
-            status = self.function(self.arguments)
+            status = self.function(self._first_argument)
+        self.raise_for(status)
+
+    def raise_for(self, status: int) -> None:
+        """Raises the error for which the kernel has returned this status, unless it is 0."""
         if status == FAILED_CHECK:
             check = self._kernel.plan.checks[int(self._fault[0])]
             raise UserError(f"{check.place}: {check.message.replace('{}', f'{self._fault[1]:.9g}')}.")

@@ -6,7 +6,7 @@ the activation to further passes over the result.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from llvmlite import ir
 
@@ -52,8 +52,24 @@ class Layout(NamedTuple):
         return self._replace(rows=rows, columns=columns)
 
 
+class Operand(Protocol):
+    """A matrix as a product reads it."""
+
+    @property
+    def builder(self) -> Builder: ...
+
+    def at(self, row: Index, column: Index) -> Self:
+        """The matrix that starts at this element."""
+
+    def load(self, width: int) -> Vector:
+        """The first elements of the first row."""
+
+    def spread(self, width: int) -> Vector:
+        """The first element in every lane."""
+
+
 class Matrix(NamedTuple):
-    """Numbers in memory."""
+    """An `Operand` of float32 at an address."""
 
     builder: Builder
     pointer: Vector
@@ -64,7 +80,6 @@ class Matrix(NamedTuple):
         return self._replace(layout=self.layout.transposed)
 
     def at(self, row: Index, column: Index) -> "Matrix":
-        """The matrix that starts at this element."""
         pointer = self.pointer
         for index, step in ((row, self.layout.row_step), (column, self.layout.column_step)):
             if step and (not isinstance(index, int) or index):
@@ -76,13 +91,15 @@ class Matrix(NamedTuple):
         """The first element."""
         return self.builder.load(self.pointer, align=4, typ=FLOAT)
 
+    def spread(self, width: int) -> Vector:
+        return vectors.splat(self.builder, self.number(), width)
+
     def load(self, width: int) -> Vector:
-        """The first elements of the first row."""
         builder, kind = self.builder, ir.VectorType(FLOAT, width)
         if self.layout.column_step == 1:
             return builder.load(self.pointer, align=4, typ=kind)
         if self.layout.column_step == 0:
-            return vectors.splat(builder, self.number(), width)
+            return self.spread(width)
         found = kind(ir.Undefined)
         for lane in range(width):
             found = builder.insert_element(found, self.at(0, lane).number(), INT(lane))
@@ -111,28 +128,57 @@ def plus(builder: Builder, index: Index, offset: int) -> Index:
     return builder.add(index, INDEX(offset), flags=["nuw", "nsw"])
 
 
-def _fold(
-    builder: Builder, count: int, sums: list[Vector], add: Callable[[Index, int, list[Vector]], list[Vector]]
-) -> list[Vector]:
-    """Carries `sums` in registers through `count` calls of `add(start, offset, sums)`, for index start + offset."""
-    looped = count - count % _UNROLLED if count >= 2 * _UNROLLED else 0
+class Terms(NamedTuple):
+    """A run of terms of some sums. `add(start, offset, sums)` adds number start + offset to them."""
+
+    indices: range
+    add: Callable[[Index, int, list[Vector]], list[Vector]]
+
+
+def added(builder: Builder, terms: Terms, sums: list[Vector], unrolled: int = _UNROLLED) -> list[Vector]:
+    """Carries `sums` through the terms in registers, with so many in each turn of a loop."""
+    first, count = terms.indices.start, len(terms.indices)
+    looped = count - count % unrolled if count >= 2 * unrolled else 0
     if looped:  # as one block with its test at the end, so that the sums are never copied between registers
         before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
         builder.branch(body)
         builder.position_at_end(body)
-        initial = [INDEX(0), *sums]
+        initial = [INDEX(first), *sums]
         start, *sums = carried = [builder.phi(value.type) for value in initial]
-        for offset in range(_UNROLLED):
-            sums = add(start, offset, sums)
-        following = plus(builder, start, _UNROLLED)
-        for phi, first, last in zip(carried, initial, (following, *sums), strict=True):
-            phi.add_incoming(first, before)
-            phi.add_incoming(last, builder.block)
-        builder.cbranch(builder.icmp_signed("<", following, INDEX(looped)), body, after)
+        for offset in range(unrolled):
+            sums = terms.add(start, offset, sums)
+        following = plus(builder, start, unrolled)
+        for phi, at_first, at_last in zip(carried, initial, (following, *sums), strict=True):
+            phi.add_incoming(at_first, before)
+            phi.add_incoming(at_last, builder.block)
+        builder.cbranch(builder.icmp_signed("<", following, INDEX(first + looped)), body, after)
         builder.position_at_end(after)
     for offset in range(count - looped):
-        sums = add(looped, offset, sums)
+        sums = terms.add(first + looped, offset, sums)
     return sums
+
+
+def products(left: Operand, right: Operand, rows: int, spans: Sequence[tuple[int, int]], depth: range) -> Terms:
+    """The terms of a block of `left @ right`: a sum for each of some rows, and for each span of columns in it."""
+    builder = left.builder
+
+    def multiply_add(first: Vector, second: Vector, total: Vector) -> Vector:
+        if isinstance(total.type, ir.VectorType):
+            return vectors.multiply_add(builder, first, second, total)
+        # Without lanes, LLVM may take the sum itself in lanes.
+        return builder.fadd(
+            total, builder.fmul(first, second, flags=["contract"]), flags=["reassoc", "contract", "nsz"]
+        )
+
+    def add(start: Index, offset: int, sums: list[Vector]) -> list[Vector]:
+        weights, inputs, totals, results = left.at(0, start), right.at(start, 0), iter(sums), []
+        loaded = [(width, inputs.at(offset, column).load(width)) for column, width in spans]
+        for row in range(rows):
+            spread = {width: weights.at(row, offset).spread(width) for width in dict(loaded)}
+            results += [multiply_add(spread[width], values, next(totals)) for width, values in loaded]
+        return results
+
+    return Terms(depth, add)
 
 
 def _zeros(width: int) -> Vector:
@@ -164,25 +210,10 @@ def multiply(left: Matrix, right: Matrix, finish: Finish) -> None:
     for row, rows in pieces(builder, height, min(sums // across, _MOST_ROWS)):
         for column, columns in pieces(builder, width, across * cpu.register):
             spans = [(start, min(cpu.register, columns - start)) for start in range(0, columns, cpu.register)]
-            block = _block(left.at(row, 0), right.at(0, column), rows, spans)
+            terms = products(left.at(row, 0), right.at(0, column), rows, spans, range(left.layout.columns))
+            block = added(builder, terms, [_zeros(lanes) for _ in range(rows) for _, lanes in spans])
             for (down, (start, _)), total in zip(product(range(rows), spans), block, strict=True):
                 finish(plus(builder, row, down), plus(builder, column, start), total)
-
-
-def _block(left: Matrix, right: Matrix, rows: int, spans: Sequence[tuple[int, int]]) -> list[Vector]:
-    """The sums for some rows, and for spans of columns of one register each."""
-    builder = left.builder
-
-    def add(start: Index, offset: int, sums: list[Vector]) -> list[Vector]:
-        weights, inputs, totals = left.at(0, start), right.at(start, 0), iter(sums)
-        loaded, added = [inputs.at(offset, column).load(width) for column, width in spans], []
-        for row in range(rows):
-            weight = weights.at(row, offset).number()
-            spread = {width: vectors.splat(builder, weight, width) for width in dict(spans).values()}
-            added += [vectors.multiply_add(builder, each, spread[each.type.count], next(totals)) for each in loaded]
-        return added
-
-    return _fold(builder, left.layout.columns, [_zeros(width) for _ in range(rows) for _, width in spans], add)
 
 
 def _dot_products(left: Matrix, right: Matrix, finish: Finish) -> None:
@@ -208,7 +239,7 @@ def _dots(left: Matrix, right: Matrix, count: int) -> Vector:
         shared = load(left, 0)
         return [vectors.multiply_add(builder, shared, load(right, row), total) for row, total in enumerate(sums)]
 
-    sums = _fold(builder, whole, [_zeros(register)] * count, add)
+    sums = added(builder, Terms(range(whole), add), [_zeros(register)] * count)
     sums = add(whole, 0, sums, rest) if rest else sums
     sums += [sums[-1]] * ((1 << (count - 1).bit_length()) - count)
     # Each round adds neighbouring lanes, and packs two vectors into one for as long as there are two.

@@ -75,8 +75,8 @@ class Interpreter:
     def frames(self, count: int) -> Frames:
         return Frames(count, self.assembly.rows, self.assembly.rows, 1)
 
-    def weights_changed(self, frames: Frames) -> None:
-        pass
+    def made_from_weights(self, frames: Frames) -> list[Array]:
+        return []
 
     def bind(self, work: Work, frames: Frames, cursor: Array | None = None, only: int = 0) -> Drive:
         def drive(orders: int, lived: range) -> None:

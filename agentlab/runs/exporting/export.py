@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentlab.experiment.differentiable import Differentiable
+from agentlab.engine.declarations import NOISE
+from agentlab.experiment.differentiable import Acting
 from agentlab.experiment.lab import Lab
+from agentlab.experiment.networks import controllers_of
 from agentlab.model.channels import Feeling, Motor, Observation, Sense
 from agentlab.runs.exporting.stepping import staleness
 from agentlab.runs.store.folder import Run
@@ -18,7 +20,7 @@ from agentlab.support.errors import UserError
 from agentlab.support.files import replacing
 
 POLICY = "policy.onnx"
-_PACKAGES = ("onnx", "onnxscript", "onnxruntime")
+_PACKAGES = ("onnx", "onnxruntime")
 _CHECKED_TRIALS, _CHECKED_STEPS, _TOLERANCE = 8, 100, 1e-3
 
 
@@ -39,7 +41,7 @@ class Exported(NamedTuple):
 
 
 def export(run: Run | Path | str, agent: int | None = None) -> Exported:
-    """Write a run's controller, with its scaling and any lesion, to policy.onnx in the run's folder.
+    """Write a run's controller, with its scaling, noise and lesions, to policy.onnx in the run's folder.
 
     Of a run with several agents, `agent` chooses one, counted from 0, and the file is policy-N.onnx.
     """
@@ -47,34 +49,37 @@ def export(run: Run | Path | str, agent: int | None = None) -> Exported:
     lab, champion = run.lab.testing, _champion(run, agent)
     if problem := staleness(run):
         raise UserError(problem)
-    Differentiable.require(lab.controller)
+    network = Acting(controllers_of(lab, lab.held)[0])
     if missing := [name for name in _PACKAGES if not importlib.util.find_spec(name)]:
         raise UserError(f"Exporting needs {', '.join(missing)}. Install with: pip install {' '.join(missing)}")
-    from agentlab.runs.exporting.onnx_graph import Graph, run_in_onnxruntime
+    from agentlab.runs.exporting.onnx_graph import PLAIN, file_name, model_of, run_in_onnxruntime
 
-    parts = lab.parts_of(champion)
-    controller = Differentiable(lab, controller=next(part for part in parts if part.kind == "controller"))  # type: ignore[arg-type]
-    seen, wanted = _sample(lab, champion, controller)
+    plain = champion.copy()
+    lab.wiring.split(np.asarray(plain)).get(NOISE, np.zeros(0))[:] = 0
+    seen, wanted = _sample(lab, plain, network)
     names, gains = _sources(lab, champion, seen)
-    graph = Graph(controller, lab.wiring, champion[0], gains, *_lesions(lab))
     metadata = {
         "inputs": names,
         "outputs": lab.wiring.outputs,
         "choices": [motor.labels for motor in lab.wiring.of(Motor) if motor.choice],
-        "memory": {name: seen[name][0].tolist() for name in controller.memory},
+        "memory": {file_name(name): seen[name][0].tolist() for name in network.memory},
+        "noisy": bool((plain != champion).any()),
         "lesion": lab.settings.lesion,
         "control": lab.control.option,
         "agent": agent or 0,
     }
-    model = graph.serialised({key: json.dumps(value) for key, value in metadata.items()})
+    model = model_of(
+        lab, champion, network, gains, _lesions(lab), {key: json.dumps(each) for key, each in metadata.items()}
+    )
 
-    given = {"inputs": seen["tick.inputs"] / gains} | {name: seen[name] for name in controller.reads}
+    given = {"inputs": seen["tick.inputs"] / gains} | {file_name(name): seen[name] for name in network.reads}
     found = run_in_onnxruntime(model, given)
+    found["outputs"] = found.get(PLAIN, found["outputs"])
     for name, values in wanted.items():
         if found[name].shape != values.shape or not np.allclose(found[name], values, _TOLERANCE, _TOLERANCE):
             raise UserError(
-                f"In onnxruntime the network gives other '{name}' than in the run, so nothing was written. "
-                f"`agentlab check {lab.controller.title()}` shows whether its torch form is at fault."
+                f"In onnxruntime the network gives other '{name}' than in the run, so nothing was written. The file "
+                f"computes in float32, which may be too coarse for {lab.controller.title()}. Use run.policy()."
             )
     with replacing(path := run.folder / (POLICY if len(run.champions) == 1 else f"policy-{agent}.onnx")) as file:
         file.write(model)
@@ -92,17 +97,20 @@ def _champion(run: Run, agent: int | None) -> Array:
     return run.champions[agent : agent + 1]
 
 
-def _sample(lab: Lab, champion: Array, controller: Differentiable) -> tuple[Arrays, Arrays]:
+def _sample(lab: Lab, champion: Array, network: Acting) -> tuple[Arrays, Arrays]:
     """For steps of the test, one after another: what the controller saw, and what the file must make of it."""
     batch = lab.batch(champion, _CHECKED_TRIALS)
-    seen: dict[str, list[Array]] = {name: [] for name in ("tick.inputs", "tick.observations", *controller.reads)}
-    made: dict[str, list[Array]] = {name: [] for name in ("tick.outputs", *controller.memory)}
+    seen: dict[str, list[Array]] = {name: [] for name in ("tick.inputs", "tick.observations", *network.reads)}
+    made: dict[str, list[Array]] = {name: [] for name in ("tick.outputs", *network.memory)}
     for _ in range(_CHECKED_STEPS):
-        running = batch["tick.running"] > 0
+        if not len(running := np.flatnonzero(batch["tick.running"])):
+            break
         for stage, noted in ((batch.perceive, seen), (batch.act, made)):
             stage()
+            ticks = [batch.tick(trial, lab.controller) for trial in running.tolist()]
             for name, values in noted.items():
-                values.append(batch[name][running])
+                own = name in network.reads
+                values.append(np.array([getattr(tick, name) for tick in ticks], float) if own else batch[name][running])
         batch.respond()
     batch.close()
     outputs, held = np.concatenate(made.pop("tick.outputs")), _lesions(lab)[1]

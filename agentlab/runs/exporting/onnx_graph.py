@@ -1,86 +1,62 @@
-"""One step of an agent's network as an ONNX model. Importing it loads torch and the ONNX packages."""
+"""One step of an agent's network as an ONNX model. Importing it loads the ONNX packages."""
 
-import logging
-import warnings
+import math
 
 import numpy as np
-import onnx
 import onnxruntime
-import torch
-from torch import Tensor
 
-from agentlab.experiment.differentiable import Differentiable
-from agentlab.model.wiring import Wiring
+from agentlab.engine.declarations import NOISE, TICK_NAMES
+from agentlab.engine.noise import EDGE
+from agentlab.experiment.controller_code import PERSONAL
+from agentlab.experiment.differentiable import Acting
+from agentlab.experiment.lab import Lab
+from agentlab.graph.in_onnx import serialised
+from agentlab.graph.tensors import ANY, Tensor
+from agentlab.model.channels import Motor
 from agentlab.support.arrays import Array, Arrays
-from agentlab.support.errors import UserError
+
+PLAIN = "plain_outputs"  # of a champion that has kept its noise
 
 
-class Graph(torch.nn.Module):
+def file_name(name: str) -> str:
+    """Of a channel that the controller reads."""
+    return f"tick.{name}" if name in TICK_NAMES else name
+
+
+def model_of(
+    lab: Lab, champion: Array, network: Acting, gains: Array, held: tuple[Array, Array], metadata: dict[str, str]
+) -> bytes:
     """From the inputs and each channel that the controller reads, to the outputs and its next memory.
 
-    Args:
-        controller: The controller in torch.
-        wiring: The experiment's.
-        row: The agent's weights.
-        gains: What each input is multiplied by first.
-        held_inputs: The value at which a lesion holds each input, or NaN.
-        held_outputs: The same for each output.
+    Each input is first multiplied by its gain. `held` has the value at which a lesion holds each input and each output,
+    or NaN.
     """
+    blocks = lab.wiring.split(np.asarray(champion)[0])
+    weights = {name: Tensor.of(block) for name, block in blocks.items()}
+    own = lab.evolved(champion[0]) | {key: each.flat[0] for key, each in lab.settings_of(champion).items()}
+    weights[PERSONAL] = Tensor.of(network.personal({key: np.array([value]) for key, value in own.items()}).ravel())
+    inputs = _hold(Tensor.given("inputs", len(gains), ANY) * Tensor.of(gains), held[0])
+    channels = {name: Tensor.given(file_name(name), math.prod(shape), ANY) for name, shape in network.reads.items()}
+    outputs, memory = network.step(weights, network.scaled(weights, inputs), channels)
+    forms = {"outputs": outputs}
+    if NOISE in blocks and blocks[NOISE].any():
+        is_choice = [motor.choice for motor in lab.wiring.of(Motor) for _ in motor.labels]
+        forms = {"outputs": _with_noise(outputs, weights[NOISE], Tensor.of(is_choice)), PLAIN: outputs}
+    first, *others = ({name: (_hold(each, held[1]), (each.rows,))} for name, each in forms.items())
+    results = first | {f"next_{name}": (memory[name], network.reads[name]) for name in network.memory} | dict(*others)
+    shapes = {"inputs": gains.shape} | {file_name(name): shape for name, shape in network.reads.items()}
+    return serialised(shapes, results, metadata)
 
-    def __init__(
-        self,
-        controller: Differentiable,
-        wiring: Wiring,
-        row: Array,
-        gains: Array,
-        held_inputs: Array,
-        held_outputs: Array,
-    ) -> None:
-        super().__init__()
-        self._controller, self._gains, self._held = (
-            controller,
-            _tensor(gains),
-            [_lesion(held_inputs), _lesion(held_outputs)],
-        )
-        self._weights = {name: _tensor(block) for name, block in wiring.split(np.asarray(row)).items()}
 
-    def forward(self, inputs: Tensor, channels: list[Tensor]) -> tuple[Tensor, ...]:
-        """`channels` are those of the controller's `reads`, in order."""
-        controller = self._controller
-        scaled = controller.scaled(self._weights, _hold(inputs * self._gains, self._held[0]))
-        outputs, memory = controller.step(self._weights, scaled, dict(zip(controller.reads, channels, strict=True)))
-        return _hold(outputs, self._held[1]), *(memory[name] for name in controller.memory)
+def _with_noise(outputs: Tensor, noise: Tensor, is_choice: Tensor) -> Tensor:
+    """As `agentlab.with_noise` has it."""
+    inside, gumbel = outputs.clip(EDGE, 1 - EDGE), -(-Tensor("uniform", outputs.shape).apply("log")).apply("log")
+    drawn = (inside / (1 - inside)).apply("log") + noise * is_choice.select(gumbel, Tensor("normal", outputs.shape))
+    return (noise > 0).select(drawn.apply("logistic"), outputs)
 
-    def serialised(self, metadata: dict[str, str]) -> bytes:
-        """The content of the file, for any number of trials at once."""
-        reads, memory = self._controller.reads, self._controller.memory
-        examples = torch.zeros(2, len(self._gains)), [torch.zeros(2, *shape) for shape in reads.values()]
-        each_trial = {0: torch.export.Dim("trial")}
-        # The exporter remarks on its own insides, and on optional packages that are of no use here.
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                program = torch.onnx.export(
-                    self.eval(),
-                    examples,
-                    input_names=["inputs", *reads],
-                    output_names=["outputs", *(f"next_{name}" for name in memory)],
-                    dynamic_shapes=(each_trial, [each_trial] * len(reads)),
-                    dynamo=True,
-                    verbose=False,
-                )
-            except torch.onnx.OnnxExporterError as error:
-                cause = str(error.__cause__ or error).strip().partition("\n")[0]
-                raise UserError(
-                    f"torch cannot turn this controller's act_in_torch into ONNX: {cause} "
-                    "Use tensor operations only, with torch.where in place of an `if` on a tensor."
-                ) from None
-        assert program
-        model = program.model_proto
-        for entry in (*model.graph.node, *model.graph.value_info, *model.graph.initializer, model.graph):
-            del entry.metadata_props[:]  # tracebacks, with the paths of this machine
-        onnx.helper.set_model_props(model, metadata)
-        return model.SerializeToString()
+
+def _hold(values: Tensor, held: Array) -> Tensor:
+    return values if np.isnan(held).all() else Tensor.of(np.isnan(held)).select(values, Tensor.of(np.nan_to_num(held)))
 
 
 def run_in_onnxruntime(model: bytes, given: Arrays) -> Arrays:
@@ -89,15 +65,3 @@ def run_in_onnxruntime(model: bytes, given: Arrays) -> Arrays:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     feed = {each.name: given[each.name].astype(np.float32) for each in session.get_inputs()}
     return dict(zip((each.name for each in session.get_outputs()), session.run(None, feed), strict=True))
-
-
-def _tensor(values: Array) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32)
-
-
-def _lesion(held: Array) -> tuple[Tensor, Tensor] | None:
-    return None if np.isnan(held).all() else (torch.tensor(np.isnan(held)), _tensor(np.nan_to_num(held)))
-
-
-def _hold(values: Tensor, lesion: tuple[Tensor, Tensor] | None) -> Tensor:
-    return values.where(*lesion) if lesion else values

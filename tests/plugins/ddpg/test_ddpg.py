@@ -1,6 +1,6 @@
 import copy
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +8,12 @@ import torch
 from torch import nn
 
 import agentlab
-from agentlab import native
-from agentlab_ddpg.agents import Agents, Networks
+import cue_task
+import strange_controllers
+from agentlab.graph import Machine, Routine
+from agentlab.graph.in_torch import TorchMachine
+from agentlab_ddpg import training as module
+from agentlab_ddpg.update import Graphs
 from support import EXPLORATION, assert_same_run, refusal, run_in
 
 RAGGED = ("+experiment=fear", "arch=ann", "learner=ddpg", "environment.steps=30", "learner.episodes=2")
@@ -89,41 +93,46 @@ class PlainAgent:
     ],
     ids=["relu", "wide", "tanh", "bare state", "bare action"],
 )
-@pytest.mark.parametrize("device", [None, torch.device("cpu")], ids=["compiled", "torch"])
-def test_a_cohort_update_equals_a_plain_one(overrides, device):
-    assert_equal_to_plain_agents(overrides, device)
-
-
-@pytest.mark.parametrize("features", ["+avx2,+fma", ""], ids=["avx2", "four lanes"])
-def test_narrower_instruction_sets_give_the_same_update(features, monkeypatch):
-    if features and not native.cpu().has("avx2"):
-        pytest.skip("this CPU has no AVX2")
-    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
-    monkeypatch.setenv("NUMBA_CPU_FEATURES", features)
-    odd = ("controller.activation=logistic", "controller.hidden=11", "learner.joint_widths=[23,7]", "learner.batch=77")
-    assert_equal_to_plain_agents((*EXPLORATION, *odd), None)
-
-
-def assert_equal_to_plain_agents(overrides, device):
+@pytest.mark.parametrize("machine", [Machine(), TorchMachine(torch.device("cpu"))], ids=["compiled", "torch"])
+def test_a_cohort_update_equals_a_plain_one(overrides, machine):
     lab = agentlab.compose(*overrides, "engine=python")
     state, rng = lab.learner.start(lab, None).state(), np.random.default_rng(0)
     plain = [
         PlainAgent(lab, *(torch.from_numpy(state[f"{name}.weights"][k]) for name in ("actor", "critic")))
         for k in range(3)
     ]
-    with Networks(lab.learner, lab, device).of(state) as agents:
-        for live in ([0, 1, 2], [0, 1, 2], [0, 2], [0, 1, 2], [0, 1, 2]):
-            transitions = rng.random((3, lab.learner.batch, sum(plain[0].widths)), np.float32)
-            mask, seen = np.isin(range(3), live), transitions[:, 0, : plain[0].widths[0]]
-            losses, actions = agents.update(transitions, mask), agents.act(seen, mask)
-            for k in live:
-                plain[k].update(torch.from_numpy(transitions[k]))
-                assert losses[k] == pytest.approx(plain[k].critic_loss, rel=1e-3)
-                np.testing.assert_allclose(actions[k], plain[k].actor(torch.from_numpy(seen[k])).detach(), atol=1e-5)
+    update = machine.compile(Graphs(lab.learner, lab.networks()[0]).update())
+    arrays = {name: state[name].reshape(3, -1, 1) for name in state if name.startswith(("actor", "critic"))}
+    for live in ([0, 1, 2], [0, 1, 2], [0, 2], [0, 1, 2], [0, 1, 2]):
+        transitions = rng.random((3, sum(plain[0].widths), lab.learner.batch), np.float32)
+        mask, losses = np.isin([range(3)], live).astype(np.float32), np.zeros((3, 1, 1), np.float32)
+        update(arrays | {"transitions": transitions, "loss": losses}, mask)()
+        for k in live:
+            plain[k].update(torch.from_numpy(transitions[k].T))
+            assert losses[k].item() == pytest.approx(plain[k].critic_loss, rel=1e-3)
     for k, agent in enumerate(plain):
         for name, expected in agent.vectors().items():
             # Adam magnifies the rounding of a gradient near zero. This is a twentieth of the critic's step.
             np.testing.assert_allclose(state[name][k], expected, rtol=0, atol=2e-6 if "target" in name else 1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_torch_gives_the_same_episodes(device, monkeypatch):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA card")
+    ours = trained(*AIM, "learner.episodes=2").state()
+    monkeypatch.setattr(module, "machine_for", lambda name: TorchMachine(torch.device(device)))
+    theirs = trained(*AIM, "learner.episodes=2").state()
+    for name in ("replay", "actor.weights", "critic.target", "critic.steps"):
+        np.testing.assert_allclose(theirs[name], ours[name], atol=3e-3, err_msg=name)
+
+
+def trained(*overrides):
+    lab = agentlab.compose(*overrides)
+    training = lab.learner.start(lab, None)
+    for episode in range(lab.iterations):
+        training.step(episode)
+    return training
 
 
 @pytest.mark.parametrize("overrides", [EXPLORATION, RAGGED], ids=["even", "ragged"])
@@ -178,40 +187,41 @@ def test_every_agent_improves_over_a_run():
     assert run.test_arrays["fitness"].mean(1).min() > untrained / 4
 
 
-@pytest.mark.parametrize(("overrides", "capacity"), [(AIM, 40), ((*RAGGED, "agents=3", "environment.steps=70"), 90)])
+def test_a_strangers_controller_learns_and_its_lesion_holds():
+    strange_controllers.register()
+    learning = "learner.episodes=80", "learner.gamma=0.8", "learner.tau=0.05", "learner.actor_rate=0.01"
+    overrides = *AIM, *learning, "controller=_by_hand", "lesion=[rates.1]"
+    lab, before, after = agentlab.compose(*overrides), trained(*overrides, "learner.episodes=0"), trained(*overrides)
+    assert np.median(lab.test(after.champions(), 20).fitness.mean(1)) > -24 * 0.4 / 3
+    then, now = (lab.wiring.split(np.asarray(each.champions()))["into"] for each in (before, after))
+    assert (then != now).any((0, 2)).tolist() == [unit != 1 for unit in range(6)]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "capacity"), [(AIM, 40), (AIM, 7), ((*RAGGED, "agents=3", "environment.steps=70"), 90)]
+)
 def test_an_update_samples_the_agents_own_latest_transitions(overrides, capacity, monkeypatch):
-    lab = agentlab.compose(*overrides, f"learner.replay={capacity}", "learner.episodes=3", "learner.batch=2000")
-    training, seen = lab.learner.start(lab, None), [[], [], []]
+    seen = [[], [], []]
 
-    def update(self, transitions, live):
-        for agent in np.flatnonzero(live):
-            newest = len(seen[agent]) % capacity
-            seen[agent].append(training.state()["replay"][agent, newest].tobytes())
-            assert {row.tobytes() for row in transitions[agent]} == set(seen[agent][-capacity:])
-        return np.zeros(3)
+    class Spy(Machine):
+        def compile(self, outputs):
+            return lambda arrays, when: Routine(len(when), None, partial(look, arrays, when))
 
-    monkeypatch.setattr(Agents, "update", update)
+    def look(arrays, when, turn):
+        for agent in np.flatnonzero(when[turn]):
+            newest = [arrays["tape"][agent, turn, span] for span in training.plan.graphs.explorer.transition]
+            seen[agent].append(np.concatenate(newest).tobytes())
+            assert {row.tobytes() for row in arrays["transitions"][agent].T} == set(seen[agent][-capacity:])
+
+    monkeypatch.setattr(module, "machine_for", lambda name: Spy())
+    lab = agentlab.compose(
+        *overrides, f"learner.replay={capacity}", "learner.batch=2000", "learner.episodes=3", "threads=1"
+    )
+    training = lab.learner.start(lab, None)
     for episode in range(3):
         training.step(episode)
     assert training.state()["stored"].tolist() == [len(rows) for rows in seen]
     assert max(map(len, seen)) > capacity
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [lambda code: b"", lambda code: code[:-100], lambda code: code[:300] + bytes([code[300] ^ 4]) + code[301:]],
-    ids=["empty", "cut", "flipped"],
-)
-def test_damaged_code_in_the_cache_is_compiled_again(damage, monkeypatch):
-    monkeypatch.setenv("AGENTLAB_CACHE", "cache")
-    lab = agentlab.compose(*AIM, "controller.hidden=2", "learner.state_widths=[]", "learner.joint_widths=[]")
-    Networks(lab.learner, lab, None)
-    intact = {path: path.read_bytes() for path in Path("cache/kernels").glob("*.kernel")}
-    assert len(intact) >= 2
-    for path, code in intact.items():
-        path.write_bytes(damage(code))
-    Networks(lab.learner, lab, None)
-    assert {path: path.read_bytes() for path in intact} == intact
 
 
 def test_only_termination_stops_the_look_ahead():
@@ -230,18 +240,8 @@ def test_what_it_cannot_train_is_refused_with_the_reason(capsys):
     assert "GB" in refusal(capsys, *EXPLORATION, "agents=1", "learner.batch=65536", deep)
 
 
-@agentlab.register
-class Weighted(agentlab.Affect):
-    option = "_weighted"
-
-    def channels(self, wiring):
-        return [agentlab.Feeling("mood"), agentlab.Weights("gain", (2,))]
-
-    def appraise(self, tick):
-        tick.mood = 0.0
-
-
 def test_another_parts_weights_are_refused_by_name(capsys):
+    cue_task.register()
     assert "'gain' of affect=_weighted" in refusal(capsys, *RAGGED, "affect=_weighted")
 
 

@@ -1,5 +1,7 @@
 """Stable-Baselines3 is led through one of our rollouts, and works out its own advantages, loss and gradients."""
 
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,8 +11,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import agentlab
-from agentlab import Action, Choice, Environment, Observation
-from agentlab_ppo.parameters import NOISE, critic_layers
+from agentlab import Action, Choice, Environment, Observation, split_weights
+from agentlab_ppo.parameters import NOISE
 
 LANES, HORIZON, HIDDEN = 3, 20, 5
 SPACES = {
@@ -46,31 +48,47 @@ class Drift(Environment):
         tick.terminated = np.random.random() < 0.12
 
 
+def rollout_of(update):
+    """The tape by name, each as (step, lane, ...)."""
+    explorer, tape = update.plan.objective.explorer, update.arrays["tape"].reshape(HORIZON, LANES, -1)
+    names, sizes = zip(*explorer.outcome, strict=True)
+    found = dict(zip(names, np.split(tape[..., explorer.spans["outcome"]], np.cumsum(sizes), -1), strict=False))
+    return SimpleNamespace(**found, **{part: tape[..., explorer.spans[part]] for part in ("seen", "landed")})
+
+
 class Replayed(gymnasium.Env):
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (3,))
 
     def __init__(self, rollout, lane, action_space):
         self.rollout, self.lane, self.action_space, self.taken = rollout, lane, action_space, 0
-        self.last = np.zeros((HORIZON, LANES, 3), np.float32)
-        self.last[rollout.truncated] = rollout.last_inputs
 
     def reset(self, *, seed=None, options=None):
-        return self.rollout.inputs[self.taken, self.lane], {}
+        return self.rollout.seen[self.taken % HORIZON, self.lane], {}
 
     def step(self, action):
-        at, self.taken = (self.taken, self.lane), self.taken + 1
-        ended, truncated = self.rollout.ended[at], self.rollout.truncated[at]
-        seen = self.last[at] if ended else self.rollout.inputs[self.taken, self.lane]
-        return seen, self.rollout.rewards[at], ended and not truncated, truncated, {}
+        rollout, at, self.taken = self.rollout, (self.taken, self.lane), self.taken + 1
+        return (
+            rollout.landed[at],
+            rollout.reward[at][0],
+            rollout.terminated[at][0] > 0,
+            rollout.truncated[at][0] > 0,
+            {},
+        )
 
 
-def twins(policy, settings):
+def twins(policy):
     """Their parameter for each of our blocks."""
     critic = [*policy.mlp_extractor.value_net[::2], policy.value_net]
-    names = [("input_weights", "hidden_bias"), ("output_weights", "output_bias"), *critic_layers(settings)]
+    names = [("input_weights", "hidden_bias"), ("output_weights", "output_bias")]
+    names += [(f"critic{place}", f"critic{place}_bias") for place in range(len(critic))]
     layers = zip(names, [policy.mlp_extractor.policy_net[0], policy.action_net, *critic], strict=True)
     found = {name: each for pair, layer in layers for name, each in zip(pair, (layer.weight, layer.bias), strict=True)}
     return found | ({NOISE: policy.log_std} if hasattr(policy, "log_std") else {})
+
+
+def blocks_of(update, name):
+    layouts = update.plan.objective.layouts
+    return split_weights(layouts["actor"] + layouts["critic"], update.arrays[name][:, 0])
 
 
 def prepared(actions, epochs):
@@ -79,15 +97,17 @@ def prepared(actions, epochs):
     lab = agentlab.compose(
         *("environment=_drift", f"environment.actions={actions}", "controller.activation=tanh", "engine=python"),
         *("learner=ppo", *sizes, "learner.minibatches=1", f"learner.epochs={epochs}", "learner.entropy_weight=0.05"),
-        *("scale_inputs=false", "learner.scale_returns=false", "learner.critic_widths=[7,4]"),
+        *("scale_inputs=false", "learner.scale_returns=false", "learner.critic_widths=[7,4]", "learner.champion=plain"),
     )
-    settings, training, rng = lab.learner, lab.learner.start(lab, None), np.random.default_rng(0)
-    own = training.own[0] = training.updater.new_agent(0)
-    for values in (training.rows[0], own["learnt"]):
-        values[:] = rng.normal(0, 0.5, len(values))
-    rollout = training.collect(0, 0)
+    settings, (trainee,) = lab.learner, lab.learner.start(lab, None).trainees
+    (update,) = trainee.updates
+    update.arrays["weights"][:] = np.random.default_rng(0).normal(0, 0.5, update.arrays["weights"].shape)
+    trainee.collect(0)
+    rollout = rollout_of(update)
     assert rollout.truncated.sum() > 1
-    assert (rollout.ended & ~rollout.truncated).sum() > 1
+    assert rollout.terminated.sum() > 1
+    goes_on = (rollout.terminated + rollout.truncated)[:-1, :, 0] == 0
+    np.testing.assert_array_equal(rollout.landed[:-1][goes_on], rollout.seen[1:][goes_on])
 
     model = PPO(
         "MlpPolicy",
@@ -106,11 +126,11 @@ def prepared(actions, epochs):
         device="cpu",
     )
     model.set_logger(Logger(None, []))
-    weights, theirs = training.updater.parameters(training.rows[0], own)[1], twins(model.policy, settings)
+    weights, theirs = blocks_of(update, "weights"), twins(model.policy)
     for name, parameter in theirs.items():
-        parameter.data.copy_(weights[name].detach())
+        parameter.data.copy_(torch.tensor(weights[name]))
 
-    chosen = np.stack([rollout.taken[..., span].argmax(-1) for span in (slice(0, 3), slice(-2, None))], -1)
+    chosen = np.stack([rollout.drawn[..., span].argmax(-1) for span in (slice(0, 3), slice(-2, None))], -1)
     script = iter(torch.tensor({"continuous": rollout.drawn, "choice": chosen[..., 0], "choices": chosen}[actions]))
 
     def act_as_we_did(observations):
@@ -118,37 +138,40 @@ def prepared(actions, epochs):
         return action, *model.policy.evaluate_actions(observations, action)[:2]
 
     model.policy.forward = act_as_we_did
-    return training, rollout, model, weights, theirs
+    update.prepare(0.05, np.random.default_rng(0))
+    update.appraising()()
+    return update, model, weights, theirs
 
 
 @pytest.mark.parametrize("actions", SPACES)
 def test_loss_and_gradients(actions):
-    training, rollout, model, weights, theirs = prepared(actions, epochs=1)
-    steps, rng = training.updater.steps(weights, training.own[0], rollout), np.random.default_rng(1)
-    train, model.max_grad_norm = model.train, np.inf
+    update, model, weights, theirs = prepared(actions, epochs=1)
+    train, model.max_grad_norm, rng = model.train, np.inf, np.random.default_rng(1)
 
     def move_then_train():  # so that some ratios are clipped
         for name, parameter in theirs.items():
             parameter.data += torch.tensor(rng.normal(0, 0.2, parameter.shape))
-            weights[name].data.copy_(parameter.data)
+            weights[name][:] = parameter.data
         train()
 
     model.train = move_then_train
     model.learn(HORIZON * LANES, log_interval=None)
-    logged, (loss, error, _) = model.logger.name_to_value, training.updater.objective.loss(weights, steps)
+    update.learning(personal=None, descends=False)()
+    logged, (*_, error, _, divergence, actors_loss) = model.logger.name_to_value, update.numbers()
     assert 0.1 < logged["train/clip_fraction"] < 0.9
-    assert (loss.item(), error.item()) == pytest.approx((logged["train/loss"], logged["train/value_loss"]), rel=1e-5)
-    loss.backward()
+    wanted = [logged[f"train/{name}"] for name in ("loss", "value_loss", "approx_kl")]
+    assert [actors_loss + 0.5 * error, error, divergence] == pytest.approx(wanted, rel=2e-5)
     for name, parameter in theirs.items():
         assert parameter.grad.abs().max() > 1e-3
-        np.testing.assert_allclose(weights[name].grad, parameter.grad, rtol=1e-4, atol=1e-5, err_msg=name)
+        found = blocks_of(update, "gradient")[name]
+        np.testing.assert_allclose(found, parameter.grad, rtol=1e-4, atol=1e-5, err_msg=name)
 
 
 def test_weights_after_several_steps_of_adam():
-    training, rollout, model, before, theirs = prepared("continuous", epochs=4)
+    update, model, weights, theirs = prepared("continuous", epochs=4)
+    before = {name: block.copy() for name, block in weights.items()}
     model.learn(HORIZON * LANES)
-    training.updater.update(training.rows[0], training.own[0], rollout, 0.05, np.random.default_rng(0))
-    after = training.updater.parameters(training.rows[0], training.own[0])[1]
+    update.learning(personal=None)()
     for name, parameter in theirs.items():
-        assert (after[name] - before[name]).abs().max() > 0.02
-        np.testing.assert_allclose(after[name].detach(), parameter.detach(), atol=1e-4, err_msg=name)
+        assert np.abs(weights[name] - before[name]).max() > 0.02
+        np.testing.assert_allclose(weights[name], parameter.detach(), atol=1e-4, err_msg=name)

@@ -4,18 +4,24 @@ import torch
 
 import agentlab
 import cue_task
-from agentlab import Action, Environment, Observation, UserError
-from agentlab_ppo.moments import absorb, no_moments
+import strange_controllers
+from agentlab import Action, Choice, Environment, Observation, UserError
+from agentlab.graph import Machine, Tensor
+from agentlab.graph.in_torch import TorchMachine
+from agentlab_ppo import training as module
+from agentlab_ppo.moments import absorbed
 from support import assert_same_run, run_in
 
 CUE = ("environment=_cue", "learner=ppo", "test.trials=400")
 SMALL = ("learner.lanes=3", "learner.horizon=7", "learner.epochs=2", "learner.minibatches=2", "learner.unroll=4")
+SMALL += ("learner.critic_widths=[4]",)
 CARTPOLE = ("+experiment=gym", "environment.id=CartPole-v1", "environment.steps=17", "learner=ppo", *SMALL)
 
 
 @pytest.fixture(autouse=True)
 def _parts():
     cue_task.register()
+    strange_controllers.register()
 
 
 def trained(*overrides):
@@ -37,7 +43,7 @@ def test_a_cue_is_remembered_only_with_a_memory():
 
 def test_a_strangers_controllers_learn():
     assert score(*CUE, "controller=_leaky", "learner.steps=15000") == 1
-    assert score(*CUE, "controller=_stack", "learner.steps=3000", "environment.delay=0") == 1
+    assert score(*CUE, "controller=_hebbian", "learner.steps=15000") == 1
 
 
 class Aim(Environment):
@@ -69,9 +75,16 @@ def test_continuous_actions_are_learnt_at_any_scale_and_the_scaling_is_the_agent
 
 
 def test_moments_equal_numpys():
-    samples, moments = np.random.default_rng(0).normal(1000, [1, 50], (90, 2)), no_moments(2)
-    found = [absorb(moments, piece) for piece in np.split(samples, [1, 30])][-1]
-    np.testing.assert_allclose(found, [samples.mean(0), samples.std(0)])
+    samples = np.random.default_rng(0).normal(1000, [1, 50], (3, 1, 30, 2)).astype(np.float32)
+    outputs = absorbed(
+        Tensor.given("moments", 3, 2), Tensor.given("samples", 30, 2).T, Tensor.of([[1] * 20 + [0] * 10])
+    )
+    arrays = {
+        name: np.zeros(each.shape, np.float32) for name, each in zip(("moments", "mean", "scale"), outputs, strict=True)
+    }
+    Machine().compile(dict(zip(arrays, outputs, strict=True)))(arrays | {"samples": samples})()
+    flat = samples[:, :, :20].reshape(-1, 2).astype(float)
+    np.testing.assert_allclose([arrays["mean"][:, 0], arrays["scale"][:, 0]], [flat.mean(0), flat.std(0)], rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -79,26 +92,112 @@ def test_moments_equal_numpys():
     [
         ("controller=rnn", "affect=_mood", "lesion=[hidden.1:0.7,mood]", "control=yoked"),
         ("controller=_leaky", "lesion=[rates.2,trace.0:0.5]", "lifetime=2"),
-        ("controller=_stack", "lesion=[middle.1:0.9]"),
+        ("controller=_hebbian",),
+        ("controller=_rewarded",),
+        ("controller=_branching", "agents=2", "vary={controller.slope:{uniform:[1,2]}}"),
     ],
 )
-def test_torch_sees_what_the_engine_did_across_the_ends_of_trials(overrides):
-    lab = agentlab.compose(*CUE, *SMALL, *overrides, "learner.horizon=14", "engine=python")
-    training = lab.learner.start(lab, None)
-    training.rows[:] = np.random.default_rng(0).normal(0, 0.5, training.rows.shape)
-    rollout, updater = training.collect(0, 0), training.updater
-    weights = updater.parameters(training.rows[0], training.own[0])[1]
-    steps = updater.select(updater.steps(weights, training.own[0], rollout), updater.runs())
-    assert rollout.logits.std() > 0.05
-    assert updater.objective.loss(weights, steps)[2].abs().max() < 1e-5
+def test_the_graph_sees_what_the_engine_did_across_the_ends_of_trials(overrides):
+    lab = agentlab.compose(*CUE, *SMALL, *overrides, "learner.rate=0", "scale_inputs=false", "learner.champion=plain")
+    for trainee in lab.learner.start(lab, None).trainees:
+        trainee.updates[0].row[:] = np.random.default_rng(0).normal(0, 0.7, len(trainee.updates[0].row))
+        for index in range(2):
+            *_, entropy, divergence, _ = trainee.improve(index)
+            assert entropy < 0.692  # so the outputs are not all alike
+            assert abs(divergence) < 1e-7
 
 
 def test_choices_are_drawn_by_softmax():
     lab = agentlab.compose(*CUE, "environment.delay=0", "learner.horizon=250")
-    training = lab.learner.start(lab, None)
-    training.rows[:] = 0
-    lab.wiring.split(training.rows[0])["output_bias"][:] = 1.5, 0.5
-    assert training.collect(0, 0).taken.argmax(-1).mean() == pytest.approx(1 / (1 + np.e), abs=0.02)
+    (trainee,) = lab.learner.start(lab, None).trainees
+    trainee.updates[0].row[:] = 0
+    lab.wiring.split(trainee.updates[0].row)["output_bias"][:] = 1.5, 0.5
+    trainee.collect(0)
+    drawn = trainee.updates[0].arrays["tape"][:, trainee.updates[0].plan.objective.explorer.spans["outcome"]][:, 1:3]
+    assert drawn.argmax(-1).mean() == pytest.approx(1 / (1 + np.e), abs=0.02)
+
+
+def test_a_memory_goes_with_its_life_and_each_life_has_its_own_birth():
+    agentlab.register(Coin)
+    lab = agentlab.compose("environment=_coin", "learner=ppo", *SMALL, "lifetime=2", "learner.horizon=8")
+    (trainee,) = lab.learner.start(lab, None).trainees
+    trainee.collect(0)
+    drawn, age = trainee.updates[0].arrays["tape"][:, 1:3].reshape(4, 2, 3, 2).transpose(3, 0, 1, 2)
+    assert (drawn[:, 0] == drawn[:, 1]).all()
+    assert len(np.unique(drawn)) == 4 * 3
+    assert (age == [[0], [1]]).all()
+
+
+class Coin(Environment):
+    option = "_coin"
+
+    @property
+    def max_steps(self):
+        return 1
+
+    def channels(self, wiring):
+        return [agentlab.Trait("drawn"), Observation("shown", size=2), Choice("answer", 2)]
+
+    def birth(self, tick):
+        tick.drawn = np.random.random()
+
+    def present(self, tick):
+        tick.shown = tick.drawn, tick.age
+
+    def respond(self, tick):
+        pass
+
+
+class Alternation(Environment):
+    """It shows nothing, and pays for each change of sides. An agent with no memory earns only by its noise."""
+
+    option = "_alternation"
+    pays_for_change: bool = True
+
+    @property
+    def max_steps(self):
+        return 11
+
+    def channels(self, wiring):
+        return [agentlab.State("last"), Observation("nothing"), Choice("side", 2)]
+
+    def respond(self, tick):
+        tick.reward = tick.step > 0 and (tick.side != tick.last) == self.pays_for_change
+        tick.last = tick.side
+
+
+def test_a_champion_keeps_its_noise_only_where_that_helps(tmp_path):
+    agentlab.register(Alternation)
+    task = "environment=_alternation", "learner=ppo", "learner.steps=1024", "test.trials=400"
+    steady = run_in(tmp_path / "steady", *task, "environment.pays_for_change=false")
+    assert (steady.result["champion_forms"], steady.test["fitness"]) == ({"noisy": 0, "plain": 1}, 10)
+    run = run_in(tmp_path / "run", *task)
+    assert run.result["champion_forms"] == {"noisy": 1, "plain": 0}
+    assert run.test["fitness"] == pytest.approx(5, abs=0.4)
+
+    def fitness(*overrides):
+        return agentlab.retest(run.folder, *overrides).test["fitness"]
+
+    assert fitness() == run.test["fitness"]
+    assert fitness("output_noise=false") == 0
+    assert fitness("lesion=[hidden.0]") == pytest.approx(5, abs=0.4)
+    assert fitness("learner=none", "agents=400") == pytest.approx(5, abs=0.4)
+    assert run.lab.record(run.champions, 400, ["reward"])["reward"].sum(0).mean() == run.test["fitness"]
+    policy = run.policy()
+    policy.reset()
+    assert {int(policy(np.zeros(1), 0.0)) for _ in range(11)} == {0, 1}
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_torch_gives_the_same_update(device, monkeypatch):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA card")
+    overrides = *CUE, *SMALL, "controller=_hebbian", "learner.steps=42", "learner.champion=plain"
+    _, ours, metrics = trained(*overrides)
+    monkeypatch.setattr(module, "machine_for", lambda name: TorchMachine(torch.device(device)))
+    _, theirs, their_metrics = trained(*overrides)
+    np.testing.assert_allclose(theirs.champions(), ours.champions(), atol=1e-4)
+    assert their_metrics[-1] == pytest.approx(metrics[-1], rel=1e-3, abs=1e-6)
 
 
 def test_a_feeling_in_the_reward_is_what_is_maximised():
@@ -118,14 +217,13 @@ def test_a_feeling_in_the_reward_is_what_is_maximised():
 )
 def test_resuming_is_exact_at_every_checkpoint(overrides, tmp_path):
     lab, whole, metrics = trained(*overrides, "learner.steps=126")
-    training, threads = lab.learner.start(lab, None), torch.get_num_threads()
+    training = lab.learner.start(lab, None)
     for index in range(lab.iterations):
         agentlab.write_arrays(tmp_path / "state.npz", training.state())
         training = lab.learner.start(lab.changed(threads=1 + index % 2), None)
         training.restore(agentlab.read_arrays(tmp_path / "state.npz"))
         assert training.step(index) == metrics[index]
     np.testing.assert_equal(training.state(), whole.state())
-    assert torch.get_num_threads() == threads
 
 
 class Counting(cue_task.Cue):
@@ -173,8 +271,8 @@ def test_a_run_is_extended_tested_and_continued(tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (["controller=_opaque"], "no form in torch"),
-        (["controller=_forgetful"], "act_in_torch and act give different 'trace'"),
+        (["controller=_spiking"], "cannot be trained by a gradient"),
+        (["affect=_weighted"], "'gain' of affect=_weighted"),
         (["learner.minibatches=11"], "fewer than two"),
         (["device=cuda:99"], "no such device"),
     ],
@@ -182,9 +280,3 @@ def test_a_run_is_extended_tested_and_continued(tmp_path):
 def test_refusals(overrides, message, tmp_path):
     with pytest.raises(UserError, match=message):
         run_in(tmp_path / "run", *CUE, *SMALL, "engine=python", *overrides)
-
-
-def test_the_checker_holds_the_torch_form_to_act():
-    setting = "environment=_cue", "engine=python"
-    assert agentlab.check(cue_task.Leaky, *setting)["torch matches"] is None
-    assert "different 'trace'" in agentlab.check(cue_task.Forgetful, *setting)["torch matches"]
