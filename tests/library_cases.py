@@ -102,7 +102,8 @@ sorted({{u|k|SOME|k, reverse=True|range(3), key=lambda x: (-k[x], x)|range(6), k
 sorted(zip(k.tolist(), v.tolist()))[0]
 {{list(map(abs, v))|list(map(min, v, w))|list(reversed(SOME))|[x * y for x, y in enumerate(SOME, 1)]}}
 {{list(zip(v, u))|[x + y for x, y in zip(SOME, v, strict=True)]|tuple(v)|len(SOME)|list(t[0]).copy()}}
-{{sum(range(i))|sum(range(i, 9, j))|sum(range(9, i, -1))|[x * y for x in v for y in k if y]}}
+{{sum(range(i))|sum(range(i, 9, j))|sum(range(9, i, -1))}}
+[x * y for x in {{v|range(3)}} for y in {{k if y|range(min(int(x > 0), 2), 3)|(x, a)}}]
 {{[i, j, 2].index(2)|(0, 1, 2).index(i)|[i, j, 2].count(1)|(1, 1, 2).count(i)|list(k) + [i]|(a, b) * 2}}
 {{i in k|a in v|a in range(-1, 3)|i not in (1, j)|(i, j) in [(0, 1), (1, 1)]}}
 {{(i, j) < (1, 0)|[a, b] >= [b]|(i, j) == [i, j]|(i, None) != (j, 'x')}}
@@ -126,7 +127,7 @@ np.{{expand_dims|flip}}(ARRAY, AXES)
 np.{{concatenate|stack}}({{[v, k]|(t, n, t)|[q, q]}}, AXIS)
 np.{{concatenate|vstack|hstack|column_stack}}({{[v, k]|(t, g)|[[a], SOME]}})
 np.append({{ANY, ANY|t, n, 0|SOME, a}})
-np.tile(ANY, {{2|(2, 1)}})
+{{np.tile(ANY, 2)|np.tile(ANY, (2, 1))|np.pad(ROW, 2)|np.pad(t, 1, constant_values=a)}}
 {{np.repeat(ANY, 2)|np.repeat(t, 2, AXIS)|v.repeat(j % 3)}}
 np.roll({{ARRAY, j|ARRAY, 1, AXES|t, (1, 1)|t, (1, j), (0, 1)|SOME, 1}})
 {{np.take(ARRAY, i)|np.take(q, [1, 0], AXIS)|v.take(k)|np.delete(ROW, i)|np.delete(s, j, AXIS)}}
@@ -141,12 +142,13 @@ np.einsum({{'i,i', v, k|'ij,j->i', t, v|'ij,kj', t, n|'ijk,j,i->k', q, v, w[:2]}
 np.convolve({{u, v|k[:2], u|k, m}}, {{'full'|'same'|mode='valid'}})
 {{np.diag(ROW)|np.diag(t)|np.diagonal(s)|s.diagonal()|np.trace(n)|s.trace()|np.triu(s)|np.triu(q, 1)|np.tril(n, j)}}
 special.{{softmax|log_softmax|logsumexp}}({{v * 300|t, 1|q, (0, 2)}})
-{{special.logsumexp(t, 0, keepdims=True)|stats.entropy(abs(v))|stats.entropy(t, base=2)|stats.norm.logpdf(v, a, w)}}
+{{special.logsumexp(t, 0, keepdims=True)|stats.entropy(abs(v))|stats.entropy(t, abs(n), 2)|stats.norm.logpdf(v, a, w)}}
 """
 
 # What these give for a NaN or an infinity depends on the algorithm.
 FINITE = """
 np.linalg.{inv|det}({s + 20 * np.eye(3)|s[::-1] + 20 * np.eye(3)[[1, 2, 0]]|t|[[0, 1], [j, i]]})
+{np.linalg.matrix_power(s, 3)|np.linalg.matrix_power(n[:, :2], 6)|np.corrcoef(s + np.eye(3) / 7)|np.corrcoef(u, k[0] + u**2)}
 np.linalg.solve(s + 20 * np.eye(3)[::-1], {v|t.T|u})
 {np.linalg.det(np.outer(k, [1, 2, 0]))|np.linalg.solve(np.outer(k, [1, 2, 0]), v)}
 """
@@ -181,6 +183,7 @@ np.random.{uniform|normal|lognormal|logistic|gumbel|laplace|gamma|beta}(REAL, RE
 np.random.{exponential|poisson|standard_t}(REAL, SIZE)
 np.random.randint({i|k|i, j|i, 9, SIZE|k, 9|0, n, SIZE|1, 2, 3, dtype=bool|i, 3, dtype=bool|4, dtype=np.int32|2**53})
 np.random.binomial({i|k|5|[3, 4, 2000]|i * 1000}, CHANCE, SIZE)
+np.random.triangular(REAL, j, 3, SIZE)
 np.random.geometric(CHANCE, SIZE)
 np.random.{dirichlet(v, SIZE)|dirichlet(abs(v) + 0.01)|multinomial(i, v)|multinomial(9, [0.2, abs(a), 0.1], SIZE)}
 np.random.multivariate_normal({v, np.diag(k * k), SIZE|v, t})

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from types import FunctionType, MethodType
+from types import FunctionType, MethodDescriptorType, MethodType
 from typing import NamedTuple
 
 import numpy as np
@@ -66,13 +66,11 @@ def get(context: Context, owner: Value, name: str) -> Value | Property:
         return _of_array(context, owner, name)
     if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
         return known(getattr(owner, name))
-    if isinstance(owner, tuple | list | dict | View):
-        built_in = next((each for each in (tuple, dict) if isinstance(owner, each)), list)
-        if hasattr(built_in, name):
-            return Bound(getattr(type(owner), name, getattr(built_in, name)), owner)
     if isinstance(owner, Symbol):
         return iteration.by_cases(context, owner, lambda option: context.outside.fold(getattr, option, name))
-    declared = inspect.getattr_static(type(owner), name, None)
+    declared = inspect.getattr_static(list if isinstance(owner, View) else type(owner), name, None)
+    if isinstance(owner, tuple | list | dict | View) and isinstance(declared, FunctionType | MethodDescriptorType):
+        return Bound(declared, owner)
     if isinstance(declared, property) and declared.fget and is_users(declared.fget, context.outside.packages):
         return Property(declared.fget, owner, (lambda parts: owner) if is_known(owner) else None)
     if not is_known(owner):

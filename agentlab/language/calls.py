@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from functools import lru_cache, partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,7 @@ _PURE |= {dict.get, tuple.count, tuple.index, list.count, list.index}
 # How the name of a function of NumPy's begins if it reads or changes more than its result. The makers of uniform arrays
 # are among them, since their results are made to be written.
 _IMPURE = re.compile("copyto|put|place|fill_diagonal|load|save|fromfile|genfromtxt|set|zeros|empty|ones|full")
+_OF_DISTRIBUTIONS = ("cdf", "isf", "logpdf", "logpmf", "pdf", "pmf", "ppf", "sf")
 _Parameter = inspect.Parameter
 
 
@@ -61,8 +62,8 @@ def resolve(context: Context, function: Value, arguments: Arguments, keywords: K
         return known(hook(*arguments, **keywords))
     if isinstance(function, type) and issubclass(function, IntEnum) and len(arguments) == 1:
         return _member(context, function, arguments[0])
-    if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
-        return known(attempt(partial(cast(Callable[..., object], function), *arguments, **keywords)))
+    if _makes_a_record(function):
+        return known(attempt(partial(function, *arguments, **keywords)))
     if draws.cannot_be_keyed(function, seeded=any(each is not None for each in (*arguments, *keywords.values()))):
         raise UserError(f"{context.builder.place}: {not_keyed(function)}")
     return _of_function(context, getattr(function, "py_func", function), arguments, keywords)
@@ -134,6 +135,16 @@ def _member(context: Context, enum: type[IntEnum], value: Value) -> Value:
     return number
 
 
+def _makes_a_record(function: object) -> bool:
+    """Whether it is a named tuple or its `_replace`, which only move values about, and so can be given ours."""
+    if isinstance(function, type):
+        return issubclass(function, tuple) and hasattr(function, "_fields")
+    return isinstance(function, FunctionType) and (function.__module__, function.__name__) == (
+        "collections",
+        "_replace",
+    )
+
+
 def _name(function: object) -> str:
     module = str(getattr(function, "__module__", "") or "").partition("._")[0]
     name = getattr(function, "__name__", type(function).__name__)
@@ -145,6 +156,8 @@ def _is_pure(function: Callable[..., object]) -> bool:
     owner, module = getattr(function, "__self__", None), str(getattr(function, "__module__", None))
     if isinstance(function, BuiltinFunctionType) and not isinstance(owner, ModuleType | None):
         return isinstance(owner, str)
+    if module.startswith(("scipy.special", "scipy.stats._distn_infrastructure")):
+        return module.startswith("scipy.special") or function.__name__ in _OF_DISTRIBUTIONS
     if module.partition(".")[0] == "numpy":
         name = getattr(function, "__name__", "")
         return "random" not in module and not _IMPURE.match(name) and not isinstance(function, MethodType)

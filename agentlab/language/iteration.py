@@ -64,27 +64,6 @@ def counted(context: Context, start: Whole, length: Whole, step: Whole) -> Items
     return Items(length, item, context.arrays.bound(length), from_range=isinstance(length, Register))
 
 
-def product(
-    context: Context, sources: list[Items], item: Callable[[list[Whole], Filter], Value], filtered: bool
-) -> Items:
-    """Every combination of the sources' indices, the last of which changes fastest."""
-    builder = context.builder
-
-    def flat_item(index: Whole, keep: Filter) -> Value:
-        indices: list[Whole] = []
-        for items in reversed(sources[1:]):
-            indices.insert(0, builder.integer(arithmetic.binary(builder, "Mod", index, items.length)))
-            index = builder.integer(arithmetic.binary(builder, "FloorDiv", index, items.length))
-        return item([index, *indices], keep)
-
-    length, bound = (
-        context.arrays.size([items.length for items in sources]),
-        math.prod(items.bound for items in sources),
-    )
-    filtered |= any(items.filtered for items in sources)
-    return Items(length, flat_item, bound, filtered, any(items.from_range for items in sources))
-
-
 def row(context: Context, view: View, index: Whole) -> Elements:
     """At an index that is known to be in range."""
     found = context.arrays.subview(view, index)

@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from agentlab.language import attributes, calls, iteration, operations, properties, subscripts
+from agentlab.language import attributes, calls, comprehensions, iteration, operations, properties, subscripts
 from agentlab.language.attributes import Property
 from agentlab.language.context import Context, TooLarge
 from agentlab.language.loops import Exits, Lowering
@@ -20,18 +20,15 @@ from agentlab.language.program import Operand, Place, Unsupported
 from agentlab.language.scope import Scope
 from agentlab.language.ssa.flow import Join
 from agentlab.language.values import (
-    LEFT_OUT,
     Bound,
     Clash,
     Closure,
-    Filter,
     Items,
     Maybe,
     PartValue,
     Super,
     Value,
     View,
-    Whole,
     as_operand,
     is_array,
     is_known,
@@ -373,26 +370,22 @@ class Visitor:
         return self._comprehension(node, node.elt)
 
     def _comprehension(self, node: _Comprehension, element: ast.expr) -> Items:
-        """Several `for` clauses are taken as one flat run, so none may depend on an earlier one."""
-        inner, clauses = Visitor(self.context, self.scope.nested(node), self._depth), node.generators
-        names = (name.id for clause in clauses[1:] for name in ast.walk(clause.iter) if isinstance(name, ast.Name))
-        if any(inner.scope.owner_of(name) is inner.scope for name in names):
-            raise Unsupported("a comprehension's second `for` depends on its first")
-        sources = [iteration.items_of(self.context, self.evaluate(clause.iter)) for clause in clauses]
+        inner = Visitor(self.context, self.scope.nested(node), self._depth)
+        first = iteration.items_of(self.context, self.evaluate(node.generators[0].iter))
+        clauses = [
+            comprehensions.Clause(
+                partial(inner.evaluate, clause.iter),
+                partial(inner.assign, clause.target),
+                [partial(inner.condition, test) for test in clause.ifs],
+            )
+            for clause in node.generators
+        ]
 
-        def item(indices: list[Whole], keep: Filter) -> Value:
-            for clause, items, index in zip(clauses, sources, indices, strict=True):
-                if (value := items.item(index, keep)) is LEFT_OUT:
-                    return LEFT_OUT
-                inner.assign(clause.target, value)
-                for test in clause.ifs:
-                    keep(passes := inner.condition(test))
-                    if passes is False:
-                        return LEFT_OUT
-            inner._leave_scope(result := inner.evaluate(element))
-            return result
+        def result() -> Value:
+            inner._leave_scope(value := inner.evaluate(element))
+            return value
 
-        return iteration.product(self.context, sources, item, filtered=any(clause.ifs for clause in clauses))
+        return comprehensions.lowered(self.context, first, clauses, result)
 
     # Control flow
 

@@ -138,6 +138,18 @@ def _laplace(loc: Numbers = 0.0, scale: Numbers = 1.0, size: Size = None) -> Num
     return sample(one, size, loc, scale)
 
 
+@keys(np.random.triangular)
+def _triangular(left: Numbers, mode: Numbers, right: Numbers, size: Size = None) -> Numbers:
+    def one(low: float, peak: float, high: float) -> float:
+        require(not (low > peak or peak > high or low == high), "a triangle needs left <= mode <= right, and a width")
+        share = unit()
+        if share * (high - low) <= peak - low:
+            return low + np.sqrt(share * (peak - low) * (high - low))
+        return high - np.sqrt((1 - share) * (high - peak) * (high - low))
+
+    return sample(one, size, left, mode, right)
+
+
 def log_gamma(shape: float) -> float:
     """The logarithm of a gamma draw, by Marsaglia and Tsang's (2000) rejection. A small shape's draw would underflow.
 

@@ -167,9 +167,9 @@ def _geometric(p: Numbers, size: Size = None) -> Numbers:
 
 
 def _total_of(weights: Numbers) -> float:
-    total, lowest = np.sum(weights), np.min(weights)
+    total = np.sum(weights)
     require(total < math.inf, _NOT_FINITE, total)
-    require((lowest >= 0) & (total > 0), "the chances must be at least 0 and not all 0, but one is {}", lowest)
+    require(np.all(weights >= 0) & (total > 0), "a chance is below 0, or all are 0")
     return total
 
 

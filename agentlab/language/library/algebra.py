@@ -184,3 +184,24 @@ def _solve(a: Numbers, b: Numbers) -> Numbers:
 @stands_in_for(np.linalg.inv)
 def _inv(a: Numbers) -> Numbers:
     return np.linalg.solve(a, np.eye(len(a)))
+
+
+@stands_in_for(np.linalg.matrix_power)
+def _matrix_power(a: Numbers, n: int) -> Numbers:
+    size, columns = _sides(a)
+    if size != columns or not isinstance(n, int) or n < 2:
+        cannot_compile("it takes a power of a matrix that is not square, or a power that is below 2 or varies")
+    power = np.asarray(a)
+    for _ in range(n - 1):
+        power = power @ np.asarray(a)
+    return power
+
+
+@stands_in_for(np.corrcoef)
+def _corrcoef(x: Numbers, y: Numbers = None) -> Numbers:
+    rows = np.asarray(x if y is None else np.vstack([x, y]), float)
+    if _sides(rows)[0] < 2:
+        cannot_compile("it correlates one row")
+    centred = rows - np.mean(rows, 1, keepdims=True)
+    lengths = np.linalg.norm(centred, axis=1)
+    return np.clip(centred @ centred.T / lengths[:, None] / lengths, -1, 1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agentlab.language.intrinsics import Numbers, special
+from agentlab.language.intrinsics import Numbers, cannot_compile, special
 from agentlab.language.library.axes import Axes
 from agentlab.language.library.registry import stands_in_for
 from agentlab.ops import logistic
@@ -93,7 +93,15 @@ def _normal_logpdf(x: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
 
 
 @stands_in_for("scipy.stats:entropy")
-def _entropy(pk: Numbers, *, base: float | None = None) -> Numbers:
-    shares = np.divide(pk, np.sum(pk, 0))
-    total = np.sum(np.where(shares < 0, -math.inf, -_xlogy(shares, shares)), 0)
+def _entropy(pk: Numbers, qk: Numbers = None, base: float | None = None) -> Numbers:
+    if qk is None:
+        p = np.divide(pk, np.sum(pk, 0))
+        terms = np.where(p < 0, -math.inf, -_xlogy(p, p))
+    else:
+        if np.shape(pk) != np.shape(qk):
+            cannot_compile("it gives scipy.stats.entropy arrays of two shapes")
+        p, q = np.divide(pk, np.sum(pk, 0)), np.divide(qk, np.sum(qk, 0))
+        terms = np.where((p > 0) & (q > 0), p * np.log(p / q), np.where((p == 0) & (q >= 0), 0.0, math.inf))
+        terms = np.where(np.isnan(p + q), math.nan, terms)
+    total = np.sum(terms, 0)
     return total if base is None else total / math.log(base)

@@ -62,6 +62,10 @@ class Flow:
             self.builder.body += body[:-1]
             self.variables.bound = join.paths[0].bindings
             return join.paths[0].result
+        if not join.paths and body and isinstance(body[-1], Loop):  # nor is one that nothing reaches the end of
+            self.builder.body += body
+            self.builder.terminated = True
+            return None
         return self._close(join, Block(join.label, body))
 
     def branch(self, condition: Operand, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
