@@ -1,6 +1,6 @@
 """Writes random methods in the language of parts.
 
-Every number is a small multiple of 1/8, so float32 holds it exactly and no comparison is a close call.
+Every number is a small multiple of 1/8, so sums are exact in any order and no comparison is a close call.
 """
 
 HEAD = """
@@ -18,6 +18,7 @@ class Pay(IntEnum):
     FOOD = 3
 
 
+PAYS = {0: 1.5, 2: -1}
 MOVES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 
 
@@ -37,6 +38,16 @@ class Generated(Environment):
     @property
     def max_steps(self):
         return self.most_steps
+
+    @property
+    def coin(self):
+        return np.random.randint(2) * self.costs[0]
+
+    def first_above(self, values, limit):
+        for place, value in enumerate(values):
+            if value > limit:
+                return place
+        return None
 
     def channels(self, wiring):
         signals = [Signal("b"), Signal("c"), Signal("u", size=3), Signal("v", size=3), Signal("w", size=6)]
@@ -83,6 +94,15 @@ class Writer:
             *("float({v}.max())", "float(np.min({v}))", "int(np.argmax({v}))", "float(np.dot({v}, np.round({v})) % 8)"),
             *("float(tick.w[: 1 + {3} % 3].sum())", "sum(i for i in range(4) if i < {n})", "float(max(tick.t[{3}]))"),
             *("len([e for e in {v} if e > 0])", "float(np.clip({n}, -1, 2))", "float(np.sign({n}))", *calls),
+            *(
+                "self.coin",
+                "(self.first_above({v}, {n}) or -1)",
+                "float(tick.t[{3} :, : {4}].sum())",
+                "(k ** 2 >> 1 & 7)",
+            ),
+            *("sorted(range(3), key=lambda i: (tick.u[i], -i))[{3}]", "float(tick.w[tick.w > {n}].sum())"),
+            *("sum(i * j for i in range(3) for j in range(i) if j < {n})", "PAYS.get(k, x)", "round({n} / 1, 3)"),
+            *("float(tick.t.reshape(2, 3, 2).max(axis=(0, 2))[{3}])", "[x, y, 1][{3}]", "(k, x, y).index(y)"),
             depth=depth,
         )
 
@@ -91,7 +111,8 @@ class Writer:
             *("self.flag", "(self.rate == 0.1)", "(tick.a > 0)", "(x < y)", "(np.random.rand() < 0.5)"),
             *("({n} < {n})", "({n} >= {n})", "({n} == {n})", "({n} != {n})", "({n} < {n} <= {n})", "(not {c})"),
             *("({c} and {c})", "({c} or {c})", "({c} & {c})", "({c} | {c})", "bool({n})", "(int({n}) in (0, 2))"),
-            *("bool(np.any({v} > 1))", "all(e < 4 for e in {v})"),
+            *("bool(np.any({v} > 1))", "all(e < 4 for e in {v})", "(self.first_above({v}, 1) is None)"),
+            *("((k, {n}) < (1, {n}))", "(('ab', 'cd', 'ef')[{3}][k % 2] in 'ade')"),
             depth=depth,
         )
 
@@ -111,7 +132,8 @@ class Writer:
             *("({v} + {v})", "({v} - {n})", "(2 * {v})", "(-{v})", "np.abs({v})", "np.clip({v}, -1, 2)", "{v}.copy()"),
             *("np.maximum({v}, {v})", "np.where({v} > 0, {v}, {n})", "np.array([{n}, {n}, 0.5])", "tick.t[:, {4}]"),
             *("tick.t[{3}, 1:]", "({v} if {c} else {v})", "np.cumsum({v})", "(tick.t[:, :3] @ np.sign({v}))"),
-            *("np.roll({v}, 1)", "np.sort({v})", "np.floor({v})"),
+            *("np.roll({v}, 1)", "np.sort({v})", "np.floor({v})", "tick.w[[{6}, 0, {6}]]", "np.roll({v}, {4})"),
+            *("np.delete(tick.t[{3}], {4})", "tick.t[[0, 1, 2], {4}]", "np.append({v}[1:], {n})", "tick.t.min(1)"),
             depth=depth,
         )
 
@@ -155,19 +177,27 @@ class Writer:
                 *("tick.v[{3}] = bounded({n})", "tick.w[{6}] += 1", "tick.t[{3}, {4}] = bounded({n})"),
                 *("tick.t[{3}][1:] = bounded({v})", "tick.w[2:5] = bounded({v})", "tick.w[1:] = tick.w[:-1]"),
                 *("p = bounded({v})", "q = bounded({v})", "p, q = q, p", "tick.u[tick.u > 2] = 0"),
+                *("tick.w[[{6}, {6}]] += 1", "tick.t[tick.t > {n}] -= 1", "tick.t[: {3}, {4} :] = {n} % 2"),
+                *(
+                    "r[{3}] = {n} % 2",
+                    "r[1] += 1",
+                    "o = None if {c} else {4}",
+                    "x = x if o is None else float(tick.t[0, o])",
+                ),
                 *("p = {v}", "q[{3}] = {n} % 4") * (self.rng.random() < 0.3),
                 depth=3,
             )
         ]
 
     def method(self, name, arguments, ending):
-        start = ["k, p, q = 1, np.ones(3), tick.v * 2", "y = tick.b" if "x" in arguments else "x, y = tick.c, 0"]
+        start = ["k, p, q, o = 1, np.ones(3), tick.v * 2, None", "r = [0, 0, 0]"]
+        start += ["y = tick.b" if "x" in arguments else "x, y = tick.c, 0"]
         body = [
             *start,
             *self.block(2, ending),
             *self.block(2, ending),
             "tick.w[:3] += p % 2 - q % 2",
-            "tick.c += (x + y + k) % 4",
+            "tick.c += (x + y + k + r[0] - r[1]) % 4",
         ]
         return [f"def {name}({arguments}):", *("    " + line for line in [*body, self.pick(ending, depth=1)]), ""]
 

@@ -117,7 +117,7 @@ np.{{array|asarray}}({{k|g|abs(t) < 1|[i, c]|[k, m]}}, TYPE)
 np.{{array|copy|ravel|transpose|atleast_1d|atleast_2d|flatnonzero|squeeze|flip}}(ANY)
 np.{{zeros|ones}}({{3|(2, 3)|i % 4|(2, j % 3)}}, TYPE) + c
 {{np.full(SIZE or 1, ANY)|np.full(3, i, TYPE)|np.full_like(ANY, i, TYPE)|np.empty(3, float).shape[0] + i}}
-{{np.zeros_like(ANY, TYPE)|np.ones_like(ANY, TYPE)|np.empty_like(t).shape[0] + i|np.broadcast_to(ANY, (2, 3))}}
+{{np.zeros_like(ANY, TYPE)|np.ones_like(ANY, TYPE)|np.empty_like(t, int).shape[0] + i|np.broadcast_to(ANY, (2, 3))}}
 {{np.arange(i % 5)|np.arange(i % 3, j % 7, 2)|np.linspace(REAL, REAL, 4)|np.linspace(a, 1, num=3, endpoint=False)}}
 np.reshape(ARRAY, {{-1|(3, -1)|(2, 1, 3)|(3, 2, 2, 1)}})
 {{t.reshape(3, 2)|h.reshape((4, 3))|u[::2].reshape(3, 1)|t.T.flatten()|q.transpose(1, 0, 2)|q.transpose()|t.ravel()}}

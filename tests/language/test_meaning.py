@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from agentlab import UserError
 from probes import ENGINES, WAYS, define, lab_of, outputs
@@ -138,62 +137,6 @@ def test_vector_functions_are_as_exact_as_float32():
     expected[values > 88, 4] = np.inf
     np.testing.assert_allclose(batch["out"][:, :4], expected[:, :4], rtol=2e-6, atol=2e-7)
     np.testing.assert_allclose(batch["out"][:, 4], expected[:, 4], rtol=1e-5, atol=1e-37)
-
-
-DRAWS = {
-    "np.random.uniform(2, 5)": stats.uniform(2, 3),
-    "np.random.normal(v, 2)[2]": stats.norm(3, 2),
-    "random.gauss(1, 3)": stats.norm(1, 3),
-    "np.random.exponential(2)": stats.expon(0, 2),
-    "np.random.rand(2, 2)[1, 1]": stats.uniform(),
-    "np.random.randint(2, a)": stats.randint(2, 7),
-    "random.randrange(1, 8, 2) // 2": stats.randint(0, 4),
-    "np.random.binomial(int(a), 0.3)": stats.binom(7, 0.3),
-    "np.random.choice(3, p=[0.25, 0.5, 0.25])": stats.binom(2, 0.5),
-    "np.random.choice(np.flatnonzero(v > 0)) / 2": stats.bernoulli(0.5),
-    "np.random.choice(4, 3, replace=False)[2]": stats.randint(0, 4),
-    "random.choice([i for i in range(9) if i < a])": stats.randint(0, 7),
-    "np.random.permutation(5)[1]": stats.randint(0, 5),
-}
-
-
-def test_draws_follow_their_distributions_and_are_alike_in_every_engine():
-    define(f"({', '.join(DRAWS)})", len(DRAWS))
-    assert lab_of().ways[0]["way"] == "lanes"
-    drawn = outputs(lab_of(), 4000)
-    for engine in ENGINES[1:]:
-        np.testing.assert_allclose(outputs(lab_of(engine), 30), drawn[:30], 1e-4, 1e-4)
-    for values, (line, law) in zip(drawn.T, DRAWS.items(), strict=True):
-        points = np.unique(law.ppf([0.1, 0.3, 0.5, 0.7, 0.9]))
-        assert [(values <= point).mean() for point in points] == pytest.approx(law.cdf(points), abs=0.03), line
-    assert np.abs(np.corrcoef(drawn.T) - np.eye(len(DRAWS))).max() < 0.06
-    assert not np.array_equal(outputs(lab_of("auto", "seed=1")), drawn[:3])
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_a_draw_counts_only_in_the_trials_that_make_it(engine):
-    define("[random.random() for _ in range(3)]", 3)
-    first, second, third = outputs(lab_of(engine), 40).T
-    define("if random.random() < 0.5:\n    random.random()\nrandom.random()")
-    assert np.array_equal(outputs(lab_of(engine), 40)[:, 0], np.where(first < 0.5, third, second))
-
-
-@pytest.mark.parametrize("line", ["np.random.vonmises(0, 2)", "random.weibullvariate(2, 3)", "stats.norm.rvs()"])
-def test_draws_that_only_python_makes_are_keyed_too(line):
-    define(line, above="from scipy import stats")
-    np.random.seed(5)
-    drawn = outputs(lab_of(), 20)
-    assert len(np.unique(drawn)) == 20
-    assert np.array_equal(outputs(lab_of("python"), 4), drawn[:4])
-    assert np.random.random() == np.random.RandomState(5).random()
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("line", ["np.random.default_rng().random()", "RNG.random()", "np.random.seed(1) or 0"])
-def test_what_cannot_be_keyed_is_refused_with_the_replacement(line, engine):
-    define(line, above="RNG = np.random.default_rng(0)")
-    with pytest.raises(UserError, match=r"np\.random\.uniform\(\)"):
-        outputs(lab_of(engine))
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -1,22 +1,20 @@
-"""Random parts, in every engine, against plain Python. AGENTLAB_RANDOM_PARTS sets how many are tried."""
+"""Random parts, in every engine, against plain Python. See seeds.py for longer runs."""
 
 import itertools
-import os
 import random
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
 
 import agentlab
+from agentlab.language.reader import CONFUSED
 from grammar import CHANNELS, HEAD, write_part
 from probes import ENGINES, choosing
+from seeds import seeds
 
 TRIALS, MOST_DRAWS = 21, 4000
-COUNT = int(os.environ.get("AGENTLAB_RANDOM_PARTS", 12))
 FILES = itertools.count()
 
 
@@ -32,7 +30,7 @@ def define(source, **replaced):
 def batch_of(part, engine):
     agentlab.register(part)
     lab = agentlab.compose("environment=_generated", "controller.hidden=1", choosing(engine))
-    return lab.batch(np.zeros((1, lab.wiring.weight_count)), TRIALS), lab.ways[0]["way"]
+    return lab.batch(np.zeros((1, lab.wiring.weight_count)), TRIALS), lab.ways[0]
 
 
 def stream_of_each_trial():
@@ -66,10 +64,7 @@ def in_plain_python(source, start, draws):
 
 def test_every_engine_gives_what_python_gives():
     streams, ways = stream_of_each_trial(), Counter()
-
-    @settings(max_examples=COUNT, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-    @given(st.integers(0, 2**32))
-    def holds(seed):
+    for seed in seeds(8):
         source, rng = write_part(random.Random(seed)), np.random.default_rng(seed)
         start = {name: rng.integers(-24, 25, (TRIALS, *shape)) / 8 for name, shape in CHANNELS.items()}
         expected = [
@@ -78,15 +73,13 @@ def test_every_engine_gives_what_python_gives():
         part = define(source)
         for engine in ENGINES:
             batch, way = batch_of(part, engine)
-            ways[way] += 1
+            assert CONFUSED not in way["reason"], source
+            ways[engine, way["way"]] += 1
             for name, values in start.items():
                 batch[name] = values
             batch.respond()
             for name in CHANNELS:
-                np.testing.assert_array_equal(
-                    batch[name], [each[name] for each in expected], f"{way}: {name}\n{source}"
-                )
-
-    holds()
+                wanted = [each[name] for each in expected]
+                np.testing.assert_array_equal(batch[name], wanted, f"{way}: {name}\n{source}")
     print(ways)
-    assert ways["lanes"] > 1.2 * COUNT
+    assert ways["scalar", "scalar"] >= 0.5 * ways["python", "python"]

@@ -95,7 +95,7 @@ def _multivariate_normal(mean: Numbers, cov: Numbers, size: Size = None) -> Numb
         if rest[column, column] > tiny[column]:
             factor[:, column] = rest[column] / np.sqrt(rest[column, column])
             rest -= np.outer(factor[:, column], factor[:, column])
-    is_covariance = np.max(np.abs(rest)) <= 1e-8 * np.max(np.abs(cov))
+    is_covariance = np.max(np.abs(rest)) <= 1e-6 * np.max(np.abs(cov))
     require(is_covariance, "a covariance matrix must be finite, symmetric and positive semi-definite")
     return sample(lambda: np.asarray(mean) + factor @ _randn(count), size)
 

@@ -47,17 +47,20 @@ def _asarray(context: Context, a: Value, dtype: Value = None) -> Elements:
     return _array(context, a, dtype)
 
 
-@primitive(np.zeros, np.empty)
-def _zeros(context: Context, shape: Value, dtype: Value = None, *, zeroed: bool = True) -> View:
+def _new(context: Context, shape: Value, kind: Kind, zeroed: bool) -> View:
     for size in (sizes := _sizes(context, shape)):
         context.builder.check(context.builder.compare("GtE", size, 0), "an array cannot have the length {}", size)
-    return context.arrays.new(sizes, _kind(context, dtype, Kind.FLOAT), zeroed)
+    return context.arrays.new(sizes, kind, zeroed)
+
+
+@primitive(np.zeros, np.empty)
+def _zeros(context: Context, shape: Value, dtype: Value = None) -> View:
+    return _new(context, shape, _kind(context, dtype, Kind.FLOAT), zeroed=True)
 
 
 @primitive(np.full)
 def _full(context: Context, shape: Value, fill_value: Value, dtype: Value = None) -> View:
-    out = _zeros(context, shape, zeroed=False)
-    out.buffer.kind = _kind(context, dtype, context.arrays.kind(fill_value))
+    out = _new(context, shape, _kind(context, dtype, context.arrays.kind(fill_value)), zeroed=False)
     context.arrays.fill(out, fill_value)
     return out
 
