@@ -1,4 +1,4 @@
-"""Holds the compiled engine to Python, stage by stage from the same state, so that rounding cannot grow."""
+"""Has Python take steps again from the state that compiled code was in, so that rounding cannot grow."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,14 @@ import numpy as np
 
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
+from agentlab.extend.watching import watching
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 
 _TRIALS, _STEPS_COMPARED, _LONGEST_WAIT = 5, 40, 20_000
 _STATE = ("tick.trial_rows", "tick.lifetime_rows")
 _NUDGES = 16
+_LIVES_WATCHED, _TRIALS_WATCHED, _STEPS_WATCHED, _STEPS_WATCHED_IN_PYTHON = 2, 200, 2000, 100
 
 
 def hold_to_python(lab: Lab, weights: Array) -> None:
@@ -49,6 +51,38 @@ def hold_to_python(lab: Lab, weights: Array) -> None:
         chosen = running if step < _STEPS_COMPARED else running & (compiled["running"] == 0)
         for stage, before, after in stages if chosen.any() else ():
             compare(stage, before, after, chosen)
+
+
+def watch_decisions(lab: Lab, weights: Array) -> None:
+    """Raises `UserError` if a NaN or an overflow decides a branch.
+
+    Only Python can be watched, and it is slow. So compiled code goes ahead, and Python takes some of its steps again:
+    the first few, ever fewer of the later ones, and those in which a value stopped being finite.
+    """
+    with watching() as watch:
+        plain = lab.changed(engine="python").batch(weights, _LIVES_WATCHED)
+        scout = plain if lab.engine.uses_python else lab.batch(weights, _LIVES_WATCHED)
+        trials_left, surprises_left = min(lab.engine.assembly.options.lifetime, _TRIALS_WATCHED) - 1, _STEPS_COMPARED
+        for step in range(_STEPS_WATCHED_IN_PYTHON if scout is plain else _STEPS_WATCHED):
+            if not (running := scout["running"] > 0).any():
+                if not trials_left:
+                    break
+                plain["running"], trials_left = 0, trials_left - 1
+                for batch in {scout, plain}:
+                    batch.next_trial()
+                continue
+            before = _state(scout)
+            scout.step()
+            is_surprise = surprises_left and (np.isfinite(before) > np.isfinite(_state(scout))).any()
+            surprises_left -= bool(is_surprise)
+            # These are the steps whose number has no more than three binary digits before its zeros.
+            if scout is not plain and (is_surprise or step % (1 << max(step.bit_length() - 3, 0)) == 0):
+                _set_state(plain, before, running)
+                plain.step()
+            if watch.complaint:
+                break
+    if watch.complaint:
+        raise UserError(watch.complaint)
 
 
 def _close_calls(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from agentlab.experiment.lab import Lab
-from agentlab.extend.agreement import hold_to_python
+from agentlab.extend.agreement import hold_to_python, watch_decisions
 from agentlab.model.channels import Measure, Observation
 from agentlab.model.learning import Training
 from agentlab.support.arrays import Array
@@ -115,6 +115,10 @@ def compiled_equals_uncompiled(lab: Lab) -> None:
     hold_to_python(lab, _weights(lab)[:1])
 
 
+def finite_decisions(lab: Lab) -> None:
+    watch_decisions(lab, _weights(lab)[:1])
+
+
 def _train(lab: Lab, steps: range, state: Path | None = None) -> tuple[Training, list[dict[str, float]]]:
     training = lab.learner.start(lab, None)
     if state:
@@ -158,5 +162,6 @@ LOOP_RULES: tuple[Rule, ...] = (
     trial_reset,
     fused_equals_stepped,
     compiled_equals_uncompiled,
+    finite_decisions,
 )
 LEARNER_RULES: tuple[Rule, ...] = (learner_results, learner_seeding, save_and_restore)

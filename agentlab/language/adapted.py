@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from types import CellType, FunctionType, MethodType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def _argsort(a: Any, axis: int | None = -1, kind: Any = None, **options: Any) ->
 class Adapter:
     """Adapts the functions of some packages, and all that are not installed. Adapted code calls back into it."""
 
-    rewriter = Rewriter
+    rewriter: ClassVar[type[Rewriter]] = Rewriter
     plain, invert, index = staticmethod(operators.plain), staticmethod(operators.invert), _Index()
 
     def __init__(self, packages: frozenset[str]) -> None:
@@ -103,8 +103,7 @@ class Adapter:
         declared = next((vars(each)[name] for each in classes if name in vars(each)), None)
         return declared.fget if type(declared) is property and is_users(declared.fget, self._packages) else None
 
-    @staticmethod
-    def operand(name: str, value: Any) -> Any:
+    def operand(self, name: str, value: Any) -> Any:
         return RightOperand(operators.BINARY[name], value) if isinstance(value, int | float) else value
 
     @staticmethod

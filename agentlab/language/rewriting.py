@@ -19,7 +19,7 @@ def helped(name: str, *arguments: ast.expr) -> ast.Call:
 
 class Rewriter(ast.NodeTransformer):
     def __init__(self, catches_errors: bool) -> None:
-        self.changed = operators.COMBINING | ({} if catches_errors else operators.DIVIDING)
+        self.changed = set(operators.COMBINING | ({} if catches_errors else operators.DIVIDING))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)

@@ -147,7 +147,7 @@ def test_a_rule_that_does_not_apply_is_not_counted_as_passed(capsys):
     assert "compiled equals uncompiled" not in findings
     assert (findings.skipped, findings.way) == (("compiled equals uncompiled",), "affect=_remembers runs in Python.")
     assert main(["check", "rnn"]) == 0
-    assert "passed 6 checks\n  controller=rnn runs compiled" in capsys.readouterr().out
+    assert "passed 7 checks\n  controller=rnn runs compiled" in capsys.readouterr().out
 
 
 def test_editing_a_helper_in_another_file_changes_the_next_result():

@@ -190,7 +190,7 @@ def _append(arr: Numbers, values: Numbers, axis: int | None = None) -> Numbers:
 def _pad(array: Numbers, pad_width: int, *, constant_values: float = 0) -> Numbers:
     if not isinstance(pad_width, int) or pad_width < 1 or np.ndim(constant_values):
         cannot_compile("it pads other than all sides alike")
-    out = np.full([size + 2 * pad_width for size in np.shape(array)], constant_values, type_of(array))
+    out: Numbers = np.full([size + 2 * pad_width for size in np.shape(array)], constant_values, type_of(array))
     out[(slice(pad_width, -pad_width),) * np.ndim(array)] = array
     return out
 
