@@ -8,6 +8,7 @@ from agentlab.experiment.engines import describe_way
 from agentlab.experiment.lab import Lab
 from agentlab.extend import rules
 from agentlab.extend.bench import Bench
+from agentlab.extend.listing import fixed_floats, program_of
 from agentlab.model.learning import Learner
 from agentlab.model.parts import LoopPart, Part
 from agentlab.runs.launching.job import describe
@@ -17,10 +18,12 @@ from agentlab.support.errors import choices
 class Findings(dict[str, str | None]):
     """Each rule that was tried, with what is wrong or None. A rule that does not apply to the part is left out.
 
-    `way` is a line that says how the part runs, and `skipped` names the rules that were left out.
+    `way` is a line that says how the part runs, `program` is what the compiler has made of its methods, as text, and
+    `skipped` names the rules that were left out.
     """
 
     way: str = ""
+    program: str = ""
     skipped: tuple[str, ...] = ()
 
 
@@ -57,6 +60,9 @@ def check(part: type[Part], *overrides: str) -> Findings:
         return findings
     findings["fits and compiles"] = None
     findings.way = " ".join(describe_way(way) for way in lab.ways if way["part"] == part.title())
+    if fixed := fixed_floats(lab, part):
+        findings.way += f" Each value of {' and of '.join(fixed)} is compiled anew, as it decides a size or a call."
+    findings.program = program_of(lab, part)
     own = rules.LEARNER_RULES if issubclass(part, Learner) else rules.LOOP_RULES
     for rule in own:
         name = rule.__name__.replace("_", " ")

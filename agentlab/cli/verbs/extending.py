@@ -42,7 +42,7 @@ def new_plugin(display: Display, package: str, kind: str) -> None:
     say(f"Wrote {folder}/. Next:\n  pip install -e ./{folder}\n  agentlab check {package}")
 
 
-def check(display: Display, name: str | None, overrides: list[str]) -> None:
+def check(display: Display, name: str | None, overrides: list[str], program: bool) -> None:
     """Try one part, or all, against the rules of its interface. Overrides name the experiment to try it in."""
     failed = [] if name else list(registry().broken)
     for part in checker.checkable(name):
@@ -55,6 +55,8 @@ def check(display: Display, name: str | None, overrides: list[str]) -> None:
         )
         if findings.way:
             say(f"  {findings.way}", "dim")
+        if program and findings.program:
+            say(f"\n{findings.program}")
         failed += [part.title()] * bool(problems)
     if failed:
         raise UserError(f"{', '.join(failed)} did not pass.")
@@ -68,5 +70,6 @@ VERBS = (
 ARGUMENTS: Arguments = {
     "package": (["package"], {"metavar": "NAME"}),
     "name": (["name"], {"nargs": "?", "help": "an option, or KIND=OPTION"}),
+    "program": (["--program"], {"action": "store_true", "help": "print what the compiler makes of its methods"}),
     "kind": (["--kind"], {"choices": KINDS, "default": "affect"}),
 }
