@@ -22,8 +22,8 @@ def program_of(lab: Lab, part: type[Part]) -> str:
         names = {
             ".".join(("self", *where.path)): Slot("settings", at) for at, where in floats if where.index == call.part
         }
-        # A group such as `senses` may have the very rows of one channel, whose name is the later and the better.
-        names |= {f"tick.{name}": slot for name, slot in reversed(call.view.items())}
+        # A group such as `senses` may have the very rows of one channel. The view has the channel first.
+        names |= {f"tick.{name}": slot for name, slot in call.view.items()}
         text = "runs in Python" if method.body is None else printed(method.body, names, varying)
         sections.setdefault(call.method, text)
     return "\n\n".join(f"{name}:\n{indent(text, '    ')}" for name, text in sections.items())

@@ -192,6 +192,9 @@ def _choice(a: Numbers, size: Size = None, replace: bool = True, p: Numbers = No
         weights = np.ones(count) if p is None else np.asarray(p, float)
         require(np.shape(weights) == (count,), "np.random.choice needs one chance for each of its {} items", count)
         total = _total_of(weights)
+        require(
+            p is None or abs(total - 1) <= _TOLERANCE, "the chances add up to {}, not 1; divide by their sum", total
+        )
         indices = (
             sample(lambda: _weighted_index(weights, total), size) if replace else _without_replacement(weights, size)
         )
