@@ -15,9 +15,10 @@ from agentlab.language.program import Slot, Unsupported
 from agentlab.language.reader import CONFUSED, Reader
 from agentlab.language.values import TickValue
 from library_cases import FILLERS, FLOATS, INTEGERS, TRUTHS
+from seeds import MINUTES
 
 SHAPES = FLOATS | INTEGERS | TRUTHS
-ROWS, LONGEST = 24, 200
+ROWS, LONGEST = 30 if MINUTES else 9, 200
 # Where the manual says that compiled code stops, and Python would go on.
 STOPS = "too large for compiled whole|cannot be made a whole number|has no place in sorted|compiled, np.bincount"
 _FILES = itertools.count()

@@ -171,7 +171,7 @@ x = list(k); x.sort({|key=abs, reverse=True}); x
 x = [False] * 3; x[i] = True; v[x]
 x = [0] * 3; x[i] = a; np.sum(x) * 1.0
 x = dict(one=1); x['two'] = a; x['one'] += i; list(x.values())[::-1][0] + x['one']
-x = np.zeros(2); dense(x, w[:2], t, v{|, n, k}); x
+x = np.zeros(2); dense(x, k[:2] / 2, n / 4, k / 2{|, n, k}); x
 x = np.zeros(3); light_up(x, np.array([set_bit(set_bit(0, 0, c), 2, i > 0)]), 0.5); x
 """
 
@@ -200,7 +200,7 @@ random.sample({range(5), 3|[i, j, 7], k=3|range(2), i % 4})
 
 # Python runs these, as they use arguments or types that the library does not implement.
 IN_PYTHON = """
-np.linalg.norm(s, {2|1|'fro'})
+np.linalg.norm(n, {2|1|'fro'})
 np.{sum(v, dtype=int)|max(v, initial=0)|min(v, i)|mean(v, where=m)|zeros(3, np.uint8)|exp(v, dtype=float)|unique(k)}
 np.{bincount(abs(k))|delete(v, [0, 1])|repeat(v, [1, 2, 0])|einsum('ii', s)|cross(v[:2], w[:2])|roll(v, 1, i % 1)}
 {round(a, i)|math.fsum(v)|i * 1103515245 % 1000|i + 2**60|np.arange(abs(a) % 3)|t.tolist()[i, 0]|v[c]|m - m}
