@@ -70,3 +70,4 @@ nav:
       - performance.md
       - platforms.md
       - architecture.md
+      - compiler.md
