@@ -78,7 +78,9 @@ def _of_function(
         if (isinstance(function, np.ufunc) or function is np.clip) and keywords.get("out") is not None:
             others = {name: value for name, value in keywords.items() if name != "out"}
             return resolve(context, library.with_out, (keywords["out"], function, *arguments), others)
-        if is_known(arguments) and is_known(tuple(keywords.values())) and "out" not in keywords:
+        given = (*arguments, *keywords.values())
+        calls_back = any(callable(each) and not isinstance(each, type) and not _is_pure(each) for each in given)
+        if is_known(given) and not calls_back and "out" not in keywords:
             if hasattr(function, "cache_info"):  # its cache holds the result, which others can change
                 getter = partial(attempt, partial(function, *arguments, **keywords))
                 return context.outside.value((function, id(getter())), lambda parts: getter(), _name(function))

@@ -4,12 +4,11 @@ A fact is a guard, as in a tracing compiler: a way to fetch a value again, and a
 """
 
 import hashlib
-import io
 import pickle
 from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
 from functools import reduce
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from agentlab.language.values import PartValue
 
 Parts = Sequence[object]
 Getter = Callable[[Parts], object]
+_PROTOCOL = 5  # which passes the numbers of an array on without a copy
 # These are told apart by identity alone. Whatever is read of them is a fact of its own.
 _FIXED = (type, ModuleType, FunctionType, BuiltinFunctionType, np.ufunc, type(np.sum), Enum, type(None), *GENERATORS)
 
@@ -51,7 +51,7 @@ class Facts:
         if not (is_code or isinstance(key, PartValue)):
             self._readers_of_variables.add(self.reading)
         if key not in self._known:
-            is_fresh, is_switch = getter(parts) is not value, is_code or isinstance(value, int | str | Enum | None)
+            is_fresh, is_switch = getter(parts) is not value, isinstance(value, (*_FIXED, MethodType, int, str))
             self._known[key] = _Fact(getter, imprint(value, is_fresh), is_fresh, is_switch)
         return value
 
@@ -125,12 +125,13 @@ class _Contents(pickle.Pickler):
 
     def reducer_override(self, value: object) -> Any:
         try:
-            recipe = value.__reduce_ex__(4)
+            recipe = value.__reduce_ex__(_PROTOCOL)
         except Exception:  # each library refuses in its own way
             recipe = ""
         return (int, (id(value),)) if isinstance(recipe, str) else recipe
 
 
 def _contents(value: object) -> bytes:
-    _Contents(file := io.BytesIO(), 4).dump(value)
-    return hashlib.blake2b(file.getbuffer()).digest()
+    digest = hashlib.blake2b()
+    _Contents(SimpleNamespace(write=digest.update), _PROTOCOL).dump(value)
+    return digest.digest()

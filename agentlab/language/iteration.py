@@ -85,10 +85,11 @@ def pick(context: Context, items: Sequence[Value], index: Whole) -> Value:
     if len(records) == len(items) and len(set(map(len, records))) == 1:
         fields = [pick(context, column, index) for column in zip(*records, strict=True)]
         return known(getattr(type(first), "_make", tuple)(fields))
-    if all(map(is_number, leaves(list(items)))):
+    are_arrays = all(isinstance(item, np.ndarray) for item in items) and len(set(map(arrays.kind, items))) == 1
+    if are_arrays or all(map(is_number, leaves(list(items)))):
         undo = context.flow.savepoint()
         try:
-            return row(context, arrays.view(tuple(items)), index)
+            return row(context, replace(arrays.view(tuple(items)), sequence=not are_arrays), index)
         except Unsupported:  # its rows differ in length
             undo()
     return search(context, [(partial(context.builder.compare, "Eq", index, at), item) for at, item in enumerate(items)])
@@ -194,7 +195,7 @@ def stacked(context: Context, items: Items, of_list: bool = False) -> View:
             builder.store(count, 0, builder.add(index := builder.load(count, 0), 1))
         arrays.fill(View(buffer, builder.multiply(index, math.prod(shape)), shape, strides_of(shape), shape), item)
 
-    with context.lists.repeating(bound):
+    with context.lists.repeating(bound), context.variables.owning_nothing():
         arrays.repeat(items.length, lambda index: flow.block(partial(add, index)))
     if len({(kind, shape) for kind, _, shape in types}) != 1:
         raise Unsupported("it makes a list that is empty, or of items of different types")

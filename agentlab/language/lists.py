@@ -43,15 +43,16 @@ class Lists:
 
     def can_change(self, container: Value) -> bool:
         """Whether no other path sees this Python list or dictionary."""
-        left_with = (held for join in self._flow.open_joins for path in join.paths for held in path.bindings.values())
-        return id(container) in self._flow.variables.owned and not any(held is container for held in left_with)
+        paths = (path for join in self._flow.open_joins for path in join.paths)
+        left_with = [held for path in paths for held in (path.result, *path.bindings.values())]
+        return id(container) in self._flow.variables.owned and not _holds(left_with, container)
 
     def named(self, value: Value) -> Value:
         """What a variable holds when it is given `value`: a buffer, if that is a list which has been promoted."""
         arrays, place = self._arrays, self._arrays.builder.place
         if not (isinstance(value, list) and id(value) in self._flow.variables.owned and all(map(is_number, value))):
             return value
-        if id(value) in self._named_at:  # a second name must stay the same object
+        if _holds(self._flow.variables.bound, value):  # whatever else holds it would not see the buffer
             return value
         self._named_at[id(value)] = place, value
         if (promotion := self.promotions.get(place)) is None:
@@ -94,6 +95,11 @@ class Lists:
             raise Unsupported(f"a list might grow past {_LONGEST} items")
         self._arrays.put(view, [length := builder.load(view.length, 0)], item)
         builder.store(view.length, 0, builder.add(length, 1))
+
+
+def _holds(holder: object, container: Value) -> bool:
+    items = holder.values() if isinstance(holder, dict) else holder if isinstance(holder, tuple | list) else ()
+    return holder is container or any(_holds(item, container) for item in items)
 
 
 def _kinds(item: Operand) -> set[Kind]:

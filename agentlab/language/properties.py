@@ -13,7 +13,7 @@ from agentlab.language.context import Context
 from agentlab.language.draws import GENERATORS, running
 from agentlab.language.facts import Parts, imprint
 from agentlab.language.program import Draw, Unsupported, walk
-from agentlab.language.values import Value, is_known
+from agentlab.language.values import Value, View, leaves
 
 
 def read(context: Context, wanted: Property, inline: Callable[[], Value]) -> Value:
@@ -36,7 +36,7 @@ def read(context: Context, wanted: Property, inline: Callable[[], Value]) -> Val
         refusal: Unsupported | None = error
     else:
         draws = any(isinstance(each, Draw) for each in walk(builder.body[statements:]))
-        if draws or len(outside.floats_read) > floats or is_known(value):
+        if draws or len(outside.floats_read) > floats or not any(isinstance(each, View) for each in leaves(value)):
             return value
         refusal = None  # it builds an array from constants, which need not be done again in every step
     try:
@@ -77,10 +77,10 @@ def _without_draws(call: Callable[[], object]) -> object:
 
     def states() -> object:
         torch = sys.modules.get("torch")
-        return imprint((np.random.get_state(), torch and torch.get_rng_state().numpy())), random.getstate()
+        return imprint((np.random.get_state(legacy=False), torch and torch.get_rng_state().numpy())), random.getstate()
 
     tick, running.tick, before = getattr(running, "tick", None), _NoTick(), states()
-    numpys, pythons = np.random.get_state(), random.getstate()
+    numpys, pythons = np.random.get_state(legacy=False), random.getstate()
     try:
         with np.errstate(all="ignore"):
             value = call()

@@ -81,6 +81,12 @@ class Rewriter(ast.NodeTransformer):
         node.ifs, clauses[-1].ifs = [], node.ifs
         return list(clauses)
 
+    def visit_MatchValue(self, node: ast.pattern) -> ast.AST:
+        """A pattern only looks like an expression."""
+        return node
+
+    visit_MatchClass = visit_MatchMapping = visit_MatchValue
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | list[ast.AST]:
         return node if isinstance(node.value, ast.Constant) else self._settled(self.generic_visit(node))
 

@@ -16,6 +16,7 @@ from agentlab.language import attributes, calls, comprehensions, iteration, oper
 from agentlab.language.attributes import Property
 from agentlab.language.context import Context, TooLarge
 from agentlab.language.loops import Exits, Lowering
+from agentlab.language.outside import attempt
 from agentlab.language.program import Operand, Place, Unsupported
 from agentlab.language.scope import Scope
 from agentlab.language.ssa.flow import Join
@@ -72,6 +73,8 @@ class Visitor:
             value = self._visit(node) if node else None
         finally:
             del operands[height:]
+        if isinstance(value, View) and value.length:
+            value = self.context.lists.as_it_is_now(value)
         operands.append(value.owner if isinstance(value, Bound) else value)
         return value
 
@@ -196,7 +199,7 @@ class Visitor:
             value = value.value
         if isinstance(value, Clash):
             raise Unsupported(f"'{name}' holds different sorts of thing on different paths")
-        return self.context.lists.as_it_is_now(value) if isinstance(value, View) and value.length else value
+        return value
 
     def visit_Attribute(self, node: ast.Attribute) -> Value:
         return self.attribute(self.evaluate(node.value), node.attr)
@@ -210,13 +213,11 @@ class Visitor:
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
-                module = self.context.outside.fold(
-                    __import__, node.module, known(self.scope.globals), None, [alias.name], node.level
-                )
-                self._bind(alias.asname or alias.name, self.attribute(module, alias.name))
+                fetch = partial(__import__, node.module or "", self.scope.globals, None, [alias.name], node.level)
+                self._bind(alias.asname or alias.name, self.attribute(known(attempt(fetch)), alias.name))
             else:
-                module = self.context.outside.fold(importlib.import_module if alias.asname else __import__, alias.name)
-                self._bind(alias.asname or alias.name.partition(".")[0], module)
+                fetch = partial(importlib.import_module if alias.asname else __import__, alias.name)
+                self._bind(alias.asname or alias.name.partition(".")[0], known(attempt(fetch)))
 
     visit_ImportFrom = visit_Import
 
@@ -265,7 +266,7 @@ class Visitor:
         context, target = self.context, node.target
         store: Callable[[Value], None]
         if isinstance(target, ast.Name):
-            old, store = self.visit_Name(target), partial(self.assign, target)
+            old, store = self.evaluate(target), partial(self.assign, target)
         elif isinstance(target, ast.Attribute):
             owner = self.evaluate(target.value)
             old, store = self.attribute(owner, target.attr), partial(attributes.put, context, owner, target.attr)

@@ -104,6 +104,11 @@ def test_the_draws_of_stored_runs_keep_their_formulas(monkeypatch):
             assert draw(monkeypatch, function, *arguments, units=u) == pytest.approx(expected, 1e-14)
 
 
+def test_a_key_that_draws_is_called_in_every_trial():
+    define("min(range(5), key=noise)", above="def noise(item):\n    return random.random()")
+    assert set(outputs(lab_of(), 100)[:, 0]) == set(range(5))
+
+
 def test_a_range_past_53_bits_is_drawn_by_python():
     define("np.random.randint(2**62) % 2")
     assert lab_of().ways[0]["way"] == "python"

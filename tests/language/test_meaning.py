@@ -72,6 +72,17 @@ PROGRAMS = {
         3,
     ),
     "the first NaN is the largest": ("np.argmax(np.array([1, a * math.nan, 9, math.nan, 2]))", 1),
+    "a whole number stays whole": ("n = 6\nif a < 0:\n    n = a > 1\nint(n) & 2", 2),
+    "a list of arrays gives arrays": ("((np.ones(2), np.zeros(2))[a < 0] * 3)[1] + ([v, v][a > 0] * 2)[2]", 9),
+    "a list that grows under another name": ("x = []\nt = (x,)\nif a > 1:\n    x.append(a)\nlen(t[0])", 1),
+    "a list plus an array": ("place = [a, 0.0]\nplace += np.array([1.0, 2.0])\nplace[0] + len(place)", 10),
+    "None on some paths": ("best = None\nfor i in range(9):\n    if i > a:\n        best = i\nbest or -1", 8),
+    "numbers have NumPy's methods": ("np.mean(v * 3).round(1) + v.sum().item() + a.clip(0, 1)", 5),
+    "truth values out of an array add up": ("p, q, r = v > 0\np + r + max(x + x for x in v > 0)", 4),
+    "floats as indices": ("v[np.abs(v) - 1].sum() + round(np.where(a > 0, 1.2, 0))", 3),
+    "a pattern with a dot": ("match a:\n    case math.pi:\n        k = 1\n    case _:\n        k = 2\nk", 2),
+    "channels by name": ("setattr(tick, 'a', 2)\ngetattr(tick, 'a') + hasattr(tick, 'b') + getattr(tick, 'b', 3)", 5),
+    "Python rounds the exact value": ("round(a / 20, 1)", 0.3),
     "a size from a float setting": ("len(np.zeros(int(1 / self.rate)))", 10),
 }
 
@@ -95,6 +106,20 @@ def test_short_programs(name):
 def test_an_operand_keeps_the_old_array_when_a_helper_assigns_the_channel(body, expected):
     define(body, fields="def renew(self, tick):\n    tick.v = np.full(3, 9.0)\n    return 0")
     assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 4
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("rows = [[0, 0], [0, 0]]\nrow = rows[1]\nrow[a > 0] = 5\nrows[1][1]", 5),
+        ("x = y = [0, 0]\nx[a > 0] = 5\ny[1]", 5),
+        ("rows = [[0]]\nfor i in range(3):\n    if i > a - 7:\n        break\n    rows[0][0] += 1\nrows[0][0]", 1),
+        ("stack = [1, 2, 3]\nsum([stack.pop() for x in v if x > 0])", 5),
+    ],
+)
+def test_a_list_is_one_object_under_all_its_names(body, expected):
+    define(body)
+    assert outputs(lab_of())[0, 0] == expected
 
 
 def test_settings_of_every_sort_and_inherited_methods():

@@ -33,7 +33,6 @@ def test_the_worked_example_prints_its_program_and_its_lanes_hold_those_numbers(
     batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), 4)
     batch["alarm"], batch["a"] = lanes["F2"], lanes["F4"]
     batch.respond()
-    print(batch["alarm"], (batch["alarm"] - lanes["F3"]) / (1 - lanes["F3"]))
     assert batch["alarm"] == pytest.approx(lanes["F6"], abs=0.005)
     assert lanes["F3"] + lanes["F7"] * (1 - lanes["F3"]) == pytest.approx(lanes["F10"], abs=0.01, nan_ok=True)
 

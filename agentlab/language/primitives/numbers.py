@@ -162,8 +162,9 @@ PRIMITIVES |= {min: partial(_best, "min"), max: partial(_best, "max")}
 
 def _converted(kind: Kind, context: Context, x: Value, /) -> Operand:
     out = context.builder.cast(context.present(x), kind)
-    # A mixed number gets a register of its own, as it is now a float on every path.
-    return arithmetic.binary(context.builder, "Mult", out, 1.0) if arithmetic.is_mixed(out) else out
+    if arithmetic.is_mixed(out):  # it now has one type on every path, and so needs a register of its own
+        return context.builder.compute("multiply", kind, out, context.builder.cast(1, kind))
+    return out
 
 
 for _type in (int, np.int32, np.int64, float, np.float32, np.float64):

@@ -7,7 +7,7 @@ from agentlab.language import operators
 from agentlab.language.program import Kind, Operand, Register, Unsupported, kind_of
 from agentlab.language.ssa import intervals
 from agentlab.language.ssa.builder import COMPARISONS, Builder
-from agentlab.language.ssa.intervals import LARGEST_EXACT, Interval
+from agentlab.language.ssa.intervals import LARGEST_EXACT
 from agentlab.language.values import as_operand
 
 _BASIC = {"Add": "add", "Sub": "subtract", "Mult": "multiply", "FloorDiv": "floor_divide", "Mod": "modulo"}
@@ -151,7 +151,7 @@ def _power(builder: Builder, base: Operand, exponent: Operand) -> Operand:
         return out
     builder.check_exact(out)
     size = min(max(builder.interval(base).size, 1) ** min(powers.high, 53), intervals.CHECKED.high)
-    return builder.truncated(out, Interval(-size, size))
+    return builder.truncated(builder.compute("rint", Kind.FLOAT, out), intervals.up_to(size))
 
 
 def _refuse_mixed(*operands: Operand) -> None:

@@ -87,13 +87,9 @@ class Flow:
     @contextmanager
     def path(self, body: list[Statement], bindings: Bindings) -> Iterator[None]:
         """Statements that only some trials, or some turns, run."""
-        variables = self.variables
-        variables.bound, owned, variables.owned = dict(bindings), variables.owned, {}
-        try:
-            with self.builder.into(body):
-                yield
-        finally:
-            variables.owned = owned
+        self.variables.bound = dict(bindings)
+        with self.variables.owning_nothing(), self.builder.into(body):
+            yield
 
     @contextmanager
     def _joining(self) -> Iterator[Join]:

@@ -36,6 +36,14 @@ class Variables:
         self.owned[id(container)] = container
         return container
 
+    @contextmanager
+    def owning_nothing(self) -> Iterator[None]:
+        owned, self.owned = self.owned, {}
+        try:
+            yield
+        finally:
+            self.owned = owned
+
     def forget(self, scope: Scope) -> None:
         self.bound = {key: held for key, held in self.bound.items() if type(key) is not tuple or key[0] is not scope}
 
