@@ -1,4 +1,4 @@
-"""Models as their authors would first write them. Each keeps what it has learnt in channels, and pays a summary of it."""
+"""Models as their authors would first write them. Each pays a summary of what it has learnt."""
 
 import itertools
 import math

@@ -148,7 +148,8 @@ special.{{softmax|log_softmax|logsumexp}}({{v * 300|t, 1|q, (0, 2)}})
 # What these give for a NaN or an infinity depends on the algorithm.
 FINITE = """
 np.linalg.{inv|det}({s + 20 * np.eye(3)|s[::-1] + 20 * np.eye(3)[[1, 2, 0]]|t|[[0, 1], [j, i]]})
-{np.linalg.matrix_power(s, 3)|np.linalg.matrix_power(n[:, :2], 6)|np.corrcoef(s + np.eye(3) / 7)|np.corrcoef(u, k[0] + u**2)}
+{np.linalg.matrix_power(s, 3)|np.linalg.matrix_power(n[:, :2], 6)}
+np.corrcoef({s + np.eye(3) / 7|u, k[0] + u**2})
 np.linalg.solve(s + 20 * np.eye(3)[::-1], {v|t.T|u})
 {np.linalg.det(np.outer(k, [1, 2, 0]))|np.linalg.solve(np.outer(k, [1, 2, 0]), v)}
 """

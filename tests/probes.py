@@ -8,9 +8,8 @@ import numpy as np
 
 import agentlab
 
-# Each is a value of `engine`, but for "double": trials that may be long, which run in lanes of float64.
-ENGINES = ("auto", "double", "scalar", "python")
-WAYS = dict(zip(ENGINES, ("lanes", "lanes", "scalar", "python"), strict=True))
+ENGINES = ("auto", "scalar", "python")
+WAYS = dict(zip(ENGINES, ("lanes", "scalar", "python"), strict=True))
 _FILES = itertools.count()
 _SOURCE = """\
 import math
@@ -71,12 +70,8 @@ def define(body, size=1, above="", fields="", more=""):
     return scope
 
 
-def choosing(engine):
-    return "environment.most_steps=200000" if engine == "double" else f"engine={engine}"
-
-
 def lab_of(engine="auto", *overrides):
-    return agentlab.compose("environment=_probe", "controller.hidden=1", choosing(engine), *overrides)
+    return agentlab.compose("environment=_probe", "controller.hidden=1", f"engine={engine}", *overrides)
 
 
 def outputs(lab, trials=3):

@@ -35,8 +35,7 @@ def _faults(*values: object) -> set[str]:
         if isinstance(value, tuple | list):
             found |= _faults(*value)
         elif isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
-            if not np.isfinite(value).all():
-                found |= {name for name, test in zip(_REMEDIES, (np.isnan, np.isinf), strict=True) if test(value).any()}
+            found |= {name for name, test in zip(_REMEDIES, (np.isnan, np.isinf), strict=True) if test(value).any()}
     return found
 
 

@@ -41,15 +41,10 @@ class Facts:
     def __init__(self) -> None:
         self.floats: list[PartValue] = []  # the space "settings"
         self.fixed_floats: list[PartValue] = []  # the exceptions, which decide a size or what is called
-        self.reading = 0  # the part whose code is being read
-        self._readers_of_variables: set[int] = set()
         self._known: dict[Hashable, _Fact] = {}
 
     def note(self, key: Hashable, getter: Getter, parts: Parts) -> object:
         value = getter(parts)
-        is_code = callable(value) or isinstance(value, ModuleType)
-        if not (is_code or isinstance(key, PartValue)):
-            self._readers_of_variables.add(self.reading)
         if key not in self._known:
             is_fresh, is_switch = getter(parts) is not value, isinstance(value, (*_FIXED, MethodType, int, str))
             self._known[key] = _Fact(getter, imprint(value, is_fresh), is_fresh, is_switch)
@@ -74,10 +69,6 @@ class Facts:
                     del self._known[key]
 
         return undo
-
-    def reads_variables(self, part: int) -> bool:
-        """Whether that part reads any value from outside itself, which Python code could change."""
-        return part in self._readers_of_variables
 
     def hold(self, parts: Parts) -> bool:
         try:

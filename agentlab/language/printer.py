@@ -74,7 +74,8 @@ class _Printer:
             case program.Store(buffer, index, value):
                 return f"{self._element(buffer, index)} = {self._operand(value)}"
             case program.Allocate(buffer, zeroed):
-                return f"{self._buffer(buffer)} = {'zeros' if zeroed else 'empty'}({buffer.size}, {buffer.kind.name.lower()})"
+                maker = "zeros" if zeroed else "empty"
+                return f"{self._buffer(buffer)} = {maker}({buffer.size}, {buffer.kind.name.lower()})"
             case program.Check(holds, value, message):
                 return f'check {self._operand(holds)}, "{message.replace("{}", f"{{{self._operand(value)}}}")}"'
             case program.Draw(out):

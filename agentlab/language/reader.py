@@ -47,7 +47,7 @@ class Reader:
         size, say, then those are fixed, and no others.
         """
         context = self._context
-        context.outside.packages, self.facts.reading = packages_of(type(context.outside.parts[index])), index
+        context.outside.packages = packages_of(type(context.outside.parts[index]))
         context.hooks = {function: partial(emit, self) for function, emit in self.primitives.items()}
         attempt = partial(self._attempt, PartValue(index), method, tick)
         undo, fixed = self._savepoint(), list[PartValue]()

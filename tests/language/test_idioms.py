@@ -3,9 +3,8 @@
 import textwrap
 
 import numpy as np
-import pytest
 
-from probes import ENGINES, WAYS, define, lab_of, outputs
+from probes import define, lab_of, outputs
 
 ABOVE = """
 import functools
@@ -69,8 +68,7 @@ IDIOMS = [
 ]
 
 
-@pytest.mark.parametrize("engine", ENGINES[:-1])
-def test_each_idiom_compiles_and_agrees_with_python(engine):
+def test_each_idiom_compiles_and_agrees_with_python():
     methods = []
     for number, idiom in enumerate(IDIOMS):
         *lines, last = f"tick.v = np.random.permutation(3) * 2 - 1.5\na, v = tick.a, tick.v\n{idiom}".splitlines()
@@ -78,7 +76,7 @@ def test_each_idiom_compiles_and_agrees_with_python(engine):
         methods.append(f"def idiom{number}(self, tick):\n{body}\n")
     calls = "\n".join(f"tick.out[{number}] = self.idiom{number}(tick)" for number in range(len(IDIOMS)))
     define(calls, len(IDIOMS), ABOVE, "\n".join(methods))
-    assert lab_of(engine).ways[0]["way"] == WAYS[engine], lab_of(engine).slower_ways
-    compiled, plain = (outputs(lab_of(each), 20).T for each in (engine, "python"))
+    assert lab_of().ways[0]["way"] == "lanes", lab_of().slower_ways
+    compiled, plain = (outputs(lab_of(each), 20).T for each in ("auto", "python"))
     for idiom, ours, expected in zip(IDIOMS, compiled, plain, strict=True):
-        np.testing.assert_allclose(ours, expected, 1e-5, 1e-6, err_msg=idiom)
+        np.testing.assert_allclose(ours, expected, 1e-7, 1e-12, err_msg=idiom)

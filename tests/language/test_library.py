@@ -8,7 +8,6 @@ from importlib import import_module
 from operator import attrgetter
 
 import numpy as np
-import pytest
 
 import library_cases
 from agentlab.language import calls, draws, intrinsics, library

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
 
 from agentlab import UserError
 from probes import ENGINES, WAYS, define, lab_of, outputs
@@ -48,7 +49,7 @@ def test_single_lines(engine):
     lab = lab_of(engine)
     assert lab.ways[0] == {"part": "environment=_probe", "way": WAYS[engine], "reason": ""}
     found = dict(zip(LINES, outputs(lab)[-1].tolist(), strict=True))
-    assert found == pytest.approx(LINES, rel=1e-6, nan_ok=True)
+    assert found == pytest.approx(LINES, rel=1e-12, nan_ok=True)
 
 
 PROGRAMS = {
@@ -91,7 +92,7 @@ PROGRAMS = {
 def test_short_programs(name):
     define(PROGRAMS[name][0])
     assert lab_of().ways[0]["way"] == "lanes"
-    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 4
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [PROGRAMS[name][1]] * 3
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_short_programs(name):
 )
 def test_an_operand_keeps_the_old_array_when_a_helper_assigns_the_channel(body, expected):
     define(body, fields="def renew(self, tick):\n    tick.v = np.full(3, 9.0)\n    return 0")
-    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 4
+    assert [outputs(lab_of(engine))[-1, 0] for engine in ENGINES] == [expected] * 3
 
 
 @pytest.mark.parametrize(
@@ -147,11 +148,11 @@ def test_settings_of_every_sort_and_inherited_methods():
     body = "(self.mode is Mode.WILD, self.moves[a - 6][1], self.names['food'], self.reward_of(tick), Point(a, 1).x)"
     define(body, 5, above, fields)
     assert lab_of().ways[0]["way"] == "lanes"
-    assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 4
+    assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 3
 
 
 def test_vector_functions_are_as_exact_as_float32():
-    define("(np.log(a), np.sin(a), np.cos(a), np.tanh(a), np.exp(a))", 5)
+    define("(np.log(a), np.sin(a), np.cos(a), np.tanh(a), np.exp(a))", 5, fields='precision = "float32"')
     lab, rng = lab_of(), np.random.default_rng(0)
     values = np.float32([0, 1, np.inf, np.nan, 1e-42, *rng.normal(size=3000) * 10 ** rng.uniform(-6, 5, 3000)])
     batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
@@ -172,6 +173,13 @@ def test_a_bad_index_names_its_line(line, engine):
         outputs(lab_of(engine))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_logistic_keeps_its_digits_over_the_whole_range(engine):
+    points = [-800, -708, -300, -88, -1e-9, 0, 20, 36, 800]
+    define(f"logistic(np.array({points}) + 0 * a)", len(points))
+    np.testing.assert_allclose(outputs(lab_of(engine))[0], special.expit(points), 1e-15)
+
+
 def test_a_trial_that_does_not_take_a_branch_cannot_fail_in_it():
     define("index = np.random.randint(6)\nv[index] / 2 if index < 3 else math.sqrt(index - 3)")
-    assert set(outputs(lab_of(), 100)[:, 0].round(2)) == set(np.float32([0.5, -1, 1.5, 0, 1, 1.41]))
+    assert set(outputs(lab_of(), 100)[:, 0].round(2)) == {0.5, -1, 1.5, 0, 1, 1.41}

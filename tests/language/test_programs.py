@@ -33,12 +33,13 @@ def test_whole_numbers_are_exact_below_two_to_the_53():
         "int(a) ** 18 % 1000": 7**18 % 1000,
         "math.factorial(int(a) * 2) % 11": 0,
         "(int(a) * 2**20 * 2**20 * 2**10 + 1) % 2": 1,
-        "(int(a) + 2**53 - 8) // 3 % 10": (2**53 - 1) // 3 % 10,
+        "(int(a) + (2**53 - 8)) // 3 % 10": (2**53 - 1) // 3 % 10,
         "fibonacci(int(a) + 70) % 1000": 5527939700884757 % 1000,
+        "int(a) << 40 | 5": 7 << 40 | 5,
         "1 / (int(a) * 0 * -1)": np.inf,
     }
     above = "def fibonacci(n):\n    x, y = 0, 1\n    for _ in range(n - 1):\n        x, y = y, x + y\n    return y"
-    define(f"({', '.join(lines).replace('+ 2**53 - 8', '+ (2**53 - 8)')})", len(lines), above)
+    define(f"({', '.join(lines)})", len(lines), above)
     assert lab_of().ways[0]["way"] == "lanes"
     assert [outputs(lab_of(engine))[0].tolist() for engine in ("auto", "scalar")] == [list(lines.values())] * 2
 
@@ -88,7 +89,8 @@ def test_the_bounds_of_whole_numbers_hold():
 
 def test_what_the_bounds_prove_is_not_checked_and_what_is_not_used_is_not_kept():
     found = read(
-        "unused = np.exp(v) * a\ncount = 0\nfor i in range(50):\n    count += v[i % 3] > np.random.randint(5)\nv[np.random.randint(3)] + count"
+        "unused = np.exp(v)\ncount = 0\nfor i in range(50):\n    count += v[i % 3] > np.random.randint(5)\n"
+        "v[np.random.randint(3)] + count"
     )
     assert not any(isinstance(each, Check) or getattr(each, "operation", "") == "exp" for each in found.statements)
 

@@ -11,7 +11,7 @@ import numpy as np
 import agentlab
 from agentlab.language.reader import CONFUSED
 from grammar import CHANNELS, HEAD, write_part
-from probes import ENGINES, choosing
+from probes import ENGINES
 from seeds import seeds
 
 TRIALS, MOST_DRAWS = 21, 4000
@@ -29,7 +29,7 @@ def define(source, **replaced):
 
 def batch_of(part, engine):
     agentlab.register(part)
-    lab = agentlab.compose("environment=_generated", "controller.hidden=1", choosing(engine))
+    lab = agentlab.compose("environment=_generated", "controller.hidden=1", f"engine={engine}")
     return lab.batch(np.zeros((1, lab.wiring.weight_count)), TRIALS), lab.ways[0]
 
 

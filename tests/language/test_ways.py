@@ -16,7 +16,6 @@ from support import FEAR, assert_same_run, outside_data, succeed
 @pytest.mark.parametrize(
     ("line", "value", "way", "words"),
     [
-        ("int(a) << 30 | 5", 7 << 30 | 5, "scalar", "bits"),
         ("int(a) * 1103515245 % 1000", 7 * 1103515245 % 1000, "python", "large"),
         ("special.j0(a - 7)", 1, "python", "j0"),
         ("len(f'{a}')", 3, "python", "f-string"),
@@ -152,7 +151,7 @@ def test_exp_in_double_precision_is_numpys_in_lanes_and_out():
     define("np.exp(v)", 3)
     special = [0, np.inf, -np.inf, np.nan, 709.78, 709.79, -708.5, -745, -746]
     values, found = np.append(np.random.default_rng(0).uniform(-1, 1, 3000) ** 3 * 700, special).reshape(-1, 3), []
-    for engine in ("double", "scalar"):
+    for engine in ("auto", "scalar"):
         lab = lab_of(engine)
         batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
         batch["v"] = values
@@ -165,8 +164,8 @@ def test_exp_in_double_precision_is_numpys_in_lanes_and_out():
 
 def test_a_life_too_large_for_lanes_says_so():
     define("a", more="State('big', size=200_000)")
-    assert (lab_of().slower_ways, lab_of("double").ways[0]["way"]) == ([], "scalar")
-    assert "over 131,072 numbers" in lab_of("double").slower_ways[0]
+    assert lab_of().ways[0]["way"] == "scalar"
+    assert "over 131,072 numbers" in lab_of().slower_ways[0]
 
 
 def case(name):
