@@ -104,7 +104,7 @@ def _method(number, text):
 
 
 def define(cases):
-    calls = "".join(f"        if tick.which == {n}:\n            self.case{n}(tick)\n" for n in range(len(cases)))
+    calls = "".join(f"        if tick.which == {n + 1}:\n            self.case{n}(tick)\n" for n in range(len(cases)))
     source = _HEAD + "".join(_method(number, case.text) for number, case in enumerate(cases))
     path = Path(f"cases{next(_FILES)}.py").resolve()
     path.write_text(source := f"{source}\n    def respond(self, tick):\n{calls}        pass\n")
@@ -147,7 +147,7 @@ def in_an_engine(batch, number, given, expected):
     def run(rows):
         for name, values in given.items():
             batch[name] = values.reshape(batch[name].shape)
-        batch["which"] = np.where(np.isin(np.arange(ROWS), rows), number, -1)
+        batch["which"] = np.where(np.isin(np.arange(ROWS), rows), number + 1, 0)
         batch["tick.step"] = np.zeros(ROWS)
         try:
             with warnings.catch_warnings(action="ignore"):

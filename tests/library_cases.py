@@ -135,7 +135,7 @@ np.roll({{ARRAY, j|ARRAY, 1, AXES|t, (1, 1)|t, (1, j), (0, 1)|SOME, 1}})
 {{np.unravel_index(i, (2, 3))|np.unravel_index(abs(k), (2, 2, 2))|np.ravel_multi_index((i, j), (4, 3))}}
 np.asarray(THREE) @ np.asarray({{THREE|s|t.T|q|t}})
 {{t @ v|t @ s|n @ k|g @ m|q @ t|t @ q|h @ h.swapaxes(2, 3)|q @ q.swapaxes(1, 2)[:1]|q @ v[:2]|np.matmul(t, n.T)}}
-{{np.dot(ANY, ANY)|np.dot(t, q)|np.dot(v, q)|t.dot(v)|np.outer(ANY, ROW)|np.dot(v[m], w[m])}}
+{{np.dot(VALUES, ROW)|np.dot(2.5, ANY)|np.dot(t, q)|np.dot(v, q)|t.dot(v)|np.outer(ANY, ROW)|np.dot(v[m], w[m])}}
 np.cross({{v, k|t, v|t, n}})
 np.{{add|subtract|multiply|minimum|maximum|equal}}.outer(ROW, ANY)
 np.einsum({{'i,i', v, k|'ij,j->i', t, v|'ij,kj', t, n|'ijk,j,i->k', q, v, w[:2]}})

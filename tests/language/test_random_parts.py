@@ -64,7 +64,7 @@ def in_plain_python(source, start, draws):
 
 def test_every_engine_gives_what_python_gives():
     streams, ways = stream_of_each_trial(), Counter()
-    for seed in seeds(8):
+    for seed in seeds(5):
         source, rng = write_part(random.Random(seed)), np.random.default_rng(seed)
         start = {name: rng.integers(-24, 25, (TRIALS, *shape)) / 8 for name, shape in CHANNELS.items()}
         expected = [

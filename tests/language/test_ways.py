@@ -83,7 +83,7 @@ def test_a_change_to_anything_within_reach_gives_a_new_kernel():
         exec(edit, scope)
         expected += change
         assert outputs(lab_of())[0, 0] == pytest.approx(expected), edit
-    assert lab_of("auto", "environment.rate=0.7").engine.kernel is lab_of().engine.kernel
+    assert lab_of("auto", "environment.rate=0.7").engine.plan is lab_of().engine.plan
     assert outputs(lab_of("auto", "environment.rate=0.7"))[0, 0] == pytest.approx(expected + 0.6)
 
 
