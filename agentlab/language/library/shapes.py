@@ -133,6 +133,8 @@ def _squeeze(a: Numbers, axis: Axes = None) -> Numbers:
 @stands_in_for(np.flip)
 def _flip(m: Numbers, axis: Axes = None) -> Numbers:
     axes = range(np.ndim(m)) if axis is None else normalize_axis_tuple(axis, np.ndim(m))
+    if np.ndim(m) == 0:
+        return m
     return np.asarray(m)[tuple(slice(None, None, -1 if each in axes else 1) for each in range(np.ndim(m)))]
 
 
