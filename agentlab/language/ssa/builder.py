@@ -83,7 +83,9 @@ class Builder:
     def within_reach(size: int) -> int:
         """The size of a local buffer."""
         if size > _MOST_LOCAL_NUMBERS:
-            raise Unsupported(f"it makes a temporary array that may hold over {_MOST_LOCAL_NUMBERS:,} numbers")
+            raise Unsupported(
+                f"it makes an array whose size is not known in advance, or is over {_MOST_LOCAL_NUMBERS:,}"
+            )
         return size
 
     def load(self, buffer: Buffer, index: Whole) -> Register:
