@@ -23,7 +23,7 @@ ROWS, LONGEST = 30 if MINUTES else 9, 200
 STOPS = "too large for compiled whole|cannot be made a whole number|has no place in sorted|compiled, np.bincount"
 _FILES = itertools.count()
 _HEAD = f"""
-import collections, math, operator, random, statistics
+import collections, math, operator, random
 
 import numpy as np
 from scipy import special, stats

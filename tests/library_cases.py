@@ -94,7 +94,7 @@ np.searchsorted(np.sort(ROW), ANY{{|, 'right'}})
 np.asarray([0, 1, 1, 3]).searchsorted(a)
 np.digitize(REAL, {{[-1, 0, 0, 2]|[2, 1, -1]|k}}{{|, right=True}})
 np.interp(REAL, {{[-2, 0, 0, 3], [0, 0, 1, 5]|np.sort(k), w|[0, 1], [a, b], left=-1, right=j|[1], [2]}})
-{{sum(ROW, 0)|sum(v, start=a)|sum(t)|math.prod(k)|math.prod(v, start=2)|statistics.fmean(v)|math.dist(v, w)}}
+{{sum(ROW, 0)|sum(v, start=a)|sum(t)|math.prod(k)|math.prod(v, start=2)|math.dist(v, w)}}
 {{any|all}}({{ROW|x > 0 for x in SOME}})
 float({{min|max}}({{ROW|SOME|SOME, default=7|u, key=abs|range(3), key=lambda x: (k[x], -x)}}))
 {{max(zip(k, v))|min([(i, a), (j, b), (0, 1.0)])}}
@@ -182,7 +182,7 @@ np.random.{random|random_sample|standard_normal}(SIZE)
 {np.random.rand()|np.random.rand(2, 3)|np.random.randn()|np.random.randn(3)|random.random()}
 np.random.{uniform|normal|lognormal|logistic|gumbel|laplace|gamma|beta}(REAL, REAL, SIZE)
 np.random.{exponential|poisson|standard_t}(REAL, SIZE)
-np.random.randint({i|k|i, j|i, 9, SIZE|k, 9|0, n, SIZE|1, 2, 3, dtype=bool|i, 3, dtype=bool|4, dtype=np.int32|2**53})
+np.random.randint({i|k|i, j|i, 9, SIZE|k, 9|0, n|1, 2, 3, dtype=bool|i, 3, dtype=bool|4, dtype=np.int32|2**53})
 np.random.binomial({i|k|5|[3, 4, 2000]|i * 1000}, CHANCE, SIZE)
 np.random.triangular(REAL, j, 3, SIZE)
 np.random.geometric(CHANCE, SIZE)

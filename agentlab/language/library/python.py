@@ -2,7 +2,6 @@
 
 import math
 import operator
-import statistics
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -27,13 +26,6 @@ def _prod(iterable: Iterable[Numbers], /, *, start: Numbers = 1) -> Numbers:
     for item in iterable:
         start = start * item
     return start
-
-
-@stands_in_for(statistics.fmean)
-def _fmean(data: Iterable[float]) -> float:
-    values = list(data)
-    require(len(values) > 0, "a mean needs at least one number")
-    return float(sum(values)) / len(values)
 
 
 @stands_in_for(any)
