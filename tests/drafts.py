@@ -192,10 +192,10 @@ class Hopfield(Draft):
 
 class Traces(Draft):
     def sizes(self):
-        return [("q", 120), ("trace", 120)]
+        return [("q", (5, 3, 2, 4)), ("trace", (5, 3, 2, 4))]
 
     def respond(self, tick):
-        q, trace = tick.q.reshape(5, 3, 2, 4), tick.trace.reshape(5, 3, 2, 4)
+        q, trace = tick.q, tick.trace
         state = tuple(np.random.randint(n) for n in q.shape[:-1])
         action = random.choice(np.flatnonzero(q[state] == q[state].max()))
         trace *= 0.9

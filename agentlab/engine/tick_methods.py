@@ -5,28 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from agentlab.language.draws.discrete import total_of, weighted_index
+from agentlab.language.intrinsics import require
 from agentlab.model.ticks import Tick
 
 
 def outputs_for(tick: Tick, chances: Any, action: str | None) -> Any:
     """The outputs that stand for the options of a choice."""
     outputs = tick.outputs if action is None else getattr(tick, "_outputs_of_" + action)
-    assert len(outputs) == len(chances), (
+    require(
+        len(outputs) == len(chances),
         "tick.choose needs a chance for each option of the task's Choice. If the task has several actions, name one, "
-        "as in tick.choose(chances, 'move')"
+        "as in tick.choose(chances, 'move')",
     )
     return outputs
-
-
-def total_of(chances: Any) -> float:
-    total, least = 0.0, 0.0
-    for index in range(len(chances)):
-        total, least = total + chances[index], min(least, chances[index])
-    assert (least >= 0) & (total > 0) & (total < np.inf), (
-        "tick.choose got chances that are NaN, infinite, below 0 or all 0. If they come from np.exp, subtract the "
-        "largest value first"
-    )
-    return total
 
 
 def take(outputs: Any, option: int) -> None:
@@ -36,10 +28,7 @@ def take(outputs: Any, option: int) -> None:
 
 def choose(tick: Tick, chances: Any, action: str | None = None) -> int:
     outputs = outputs_for(tick, chances, action)
-    point, below, option = np.random.random() * total_of(chances), 0.0, 0
-    for index in range(len(chances) - 1):
-        below += chances[index]
-        option += int(below <= point)
+    option = weighted_index(chances, total_of(chances))
     take(outputs, option)
     return option
 

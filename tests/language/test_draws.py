@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import agentlab
 from agentlab import UserError
 from agentlab.language.draws import KEYED, running
 from probes import ENGINES, define, lab_of, outputs
@@ -102,6 +103,21 @@ def test_the_draws_of_stored_runs_keep_their_formulas(monkeypatch):
         ]
         for function, arguments, expected in formulas:
             assert draw(monkeypatch, function, *arguments, units=u) == pytest.approx(expected, 1e-14)
+
+
+@pytest.mark.parametrize("engine", ["auto", "python"])
+def test_a_choice_by_chances_that_are_not_numbers_names_the_controllers_line(engine):
+    class Greedy(agentlab.Controller):
+        option = "_greedy"
+
+        def act(self, tick):
+            odds = np.exp(1000 + tick.outputs)
+            tick.choose(odds / odds.sum())
+
+    line = Greedy.act.__code__.co_firstlineno + 2
+    lab = agentlab.compose("environment=grid", agentlab.register(Greedy).title(), "learner=none", f"engine={engine}")
+    with pytest.raises(UserError, match=f"test_draws.py, line {line}: .* an exp has overflowed"):
+        lab.test(np.zeros((1, 0)), 2)
 
 
 def test_a_key_that_draws_is_called_in_every_trial():

@@ -8,6 +8,7 @@ from scipy import special
 
 from agentlab import UserError
 from probes import ENGINES, WAYS, define, lab_of, outputs
+from seeds import seeds
 
 V = np.array([1.0, -2.0, 3.0])
 LINES = {
@@ -149,6 +150,32 @@ def test_settings_of_every_sort_and_inherited_methods():
     define(body, 5, above, fields)
     assert lab_of().ways[0]["way"] == "lanes"
     assert [outputs(lab_of(engine))[0].tolist() for engine in ENGINES] == [[1, 6, 2.5, 14, 7]] * 3
+
+
+@pytest.mark.parametrize("cpu", [None, "generic"])
+def test_functions_in_float64_are_numpys_to_a_few_units_in_the_last_place_and_alike_in_lanes_and_out(cpu, monkeypatch):
+    if cpu:  # which has no fused multiply and add
+        monkeypatch.setenv("NUMBA_CPU_NAME", cpu)
+    functions = (np.exp, np.expm1, np.log, np.log1p, np.tanh, np.sin, np.cos)
+    define(f"({', '.join(f'np.{each.__name__}(a)' for each in functions)}, a % 0.3, a // 0.3)", len(functions) + 2)
+    for seed in seeds(1):
+        rng, edges = (
+            np.random.default_rng(seed),
+            [0, 1, -1, np.inf, -np.inf, np.nan, 709.78, 709.79, -708.5, -745, -746],
+        )
+        quarter_turns = rng.integers(-(2**19), 2**19, 1000) // 2 ** rng.integers(19, size=1000) * (np.pi / 2)
+        spread = [rng.normal(size=3000) * 10 ** rng.uniform(-size, size, 3000) for size in (1, 8, 300)]
+        values = np.concatenate([edges, [5e-324], quarter_turns, 1 + spread[1], rng.uniform(-750, 750, 3000), *spread])
+        found = []
+        for lab in map(lab_of, ("auto", "scalar")):
+            batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
+            batch["a"] = values
+            batch.respond()
+            found.append(batch["out"])
+        np.testing.assert_array_equal(*found)
+        with np.errstate(all="ignore"):
+            expected = np.transpose([*(each(values) for each in functions), values % 0.3, values // 0.3])
+        np.testing.assert_allclose(found[0], expected, 4 * 2.0**-52, 1e-323)
 
 
 def test_vector_functions_are_as_exact_as_float32():

@@ -147,21 +147,6 @@ def test_each_trial_has_its_own_place_in_a_large_table(engine):
     assert np.array_equal(total, np.where(place == 98, 0.5, place + 0.5))
 
 
-def test_exp_in_double_precision_is_numpys_in_lanes_and_out():
-    define("np.exp(v)", 3)
-    special = [0, np.inf, -np.inf, np.nan, 709.78, 709.79, -708.5, -745, -746]
-    values, found = np.append(np.random.default_rng(0).uniform(-1, 1, 3000) ** 3 * 700, special).reshape(-1, 3), []
-    for engine in ("auto", "scalar"):
-        lab = lab_of(engine)
-        batch = lab.batch(np.zeros((1, lab.wiring.weight_count)), len(values))
-        batch["v"] = values
-        batch.respond()
-        found.append(batch["out"])
-    np.testing.assert_array_equal(*found)
-    with np.errstate(over="ignore"):
-        np.testing.assert_allclose(found[0], np.exp(values), rtol=5e-16, atol=1e-323)
-
-
 def test_a_life_too_large_for_lanes_says_so():
     define("a", more="State('big', size=200_000)")
     assert lab_of().ways[0]["way"] == "scalar"

@@ -35,6 +35,8 @@ def compute(builder: Builder, operation: str, kind: Kind, values: list[Vector]) 
         return getattr(builder, f"f{_PLAIN.get(operation, 'div')}")(*values)
     if operation in _INTRINSICS:
         return intrinsic(_INTRINSICS[operation])(builder, *values)
+    if operation in ("floor_divide", "modulo"):
+        return _divided(builder, first, values[1], operation == "modulo", kind)
     special = _ON_FLOATS | (_IN_DOUBLE if vectors.element(first) == DOUBLE else _IN_SINGLE)
     return special[operation](builder, *values) if operation in special else _library(operation)(builder, *values)
 
@@ -73,7 +75,7 @@ def _on_integers(builder: Builder, operation: str, values: list[Vector]) -> Vect
     return builder.sub(builder.sdiv(first, last), builder.zext(wraps, INDEX))
 
 
-def divided(builder: Builder, left: Vector, right: Vector, modulo: bool) -> Vector:
+def _divided(builder: Builder, left: Vector, right: Vector, modulo: bool, kind: Kind) -> Vector:
     """Python's `%` or `//`. The fused product is exact, so 7 // 0.1 is 69, as it is there."""
     ratio, zero, one = builder.fdiv(left, right), like(left, 0.0), like(left, 1.0)
     quotient = intrinsic("floor")(builder, ratio)
@@ -90,6 +92,8 @@ def divided(builder: Builder, left: Vector, right: Vector, modulo: bool) -> Vect
         result = settled(intrinsic("rint")(builder, builder.fdiv(builder.fsub(left, rest), right)), rest)
         return result if modulo else builder.select(builder.fcmp_ordered("==", right, zero), ratio, result)
 
+    if kind == Kind.INT:  # both are finite and of at most 53 bits
+        return settled(quotient, rest)
     # The quotient may have lost digits, or the divisor be infinite.
     size = builder.fadd(intrinsic("fabs")(builder, ratio), builder.fmul(right, zero))
     return _unless(builder, builder.fcmp_unordered(">=", size, like(left, 2.0**51)), exactly, settled(quotient, rest))
@@ -182,8 +186,6 @@ _ON_FLOATS: dict[str, Callable[..., Vector]] = {
     "negate": ir.IRBuilder.fneg,
     "minimum": _extreme("<"),
     "maximum": _extreme(">"),
-    "floor_divide": lambda builder, left, right: divided(builder, left, right, False),
-    "modulo": lambda builder, left, right: divided(builder, left, right, True),
 }
 _IN_DOUBLE: dict[str, Callable[..., Vector]] = {
     **{name: getattr(doubles, name) for name in ("exp", "expm1", "log", "log1p", "logistic", "tanh")},

@@ -166,14 +166,15 @@ def _geometric(p: Numbers, size: Size = None) -> Numbers:
     return sample(one, size, p)
 
 
-def _total_of(weights: Numbers) -> float:
+def total_of(weights: Numbers) -> float:
+    """Their sum. It stops the run unless they can serve as chances."""
     total = np.sum(weights)
     require(total < math.inf, _NOT_FINITE, total)
-    require(np.all(weights >= 0) & (total > 0), "a chance is below 0, or all are 0")
+    require(np.all(np.greater_equal(weights, 0)) & (total > 0), "a chance is below 0, or all are 0")
     return total
 
 
-def _weighted_index(weights: Numbers, total: float) -> int:
+def weighted_index(weights: Numbers, total: float) -> int:
     point, below, chosen = unit() * total, 0.0, 0
     for index in range(len(weights) - 1):
         below += weights[index]
@@ -191,12 +192,12 @@ def _choice(a: Numbers, size: Size = None, replace: bool = True, p: Numbers = No
     else:
         weights = np.ones(count) if p is None else np.asarray(p, float)
         require(np.shape(weights) == (count,), "np.random.choice needs one chance for each of its {} items", count)
-        total = _total_of(weights)
+        total = total_of(weights)
         require(
             p is None or abs(total - 1) <= _TOLERANCE, "the chances add up to {}, not 1; divide by their sum", total
         )
         indices = (
-            sample(lambda: _weighted_index(weights, total), size) if replace else _without_replacement(weights, size)
+            sample(lambda: weighted_index(weights, total), size) if replace else _without_replacement(weights, size)
         )
     if np.ndim(a) == 0:
         return indices
@@ -206,7 +207,7 @@ def _choice(a: Numbers, size: Size = None, replace: bool = True, p: Numbers = No
 def _without_replacement(weights: Numbers, size: Size) -> Numbers:
     def one() -> int:
         require(np.sum(left) > 0, "more items are drawn without replacement than have a chance")
-        index = _weighted_index(left, np.sum(left))
+        index = weighted_index(left, np.sum(left))
         left[index] = 0
         return index
 
@@ -230,8 +231,8 @@ def _choices(population: Numbers, weights: Numbers = None, *, cum_weights: Numbe
     require(
         len(weights) == len(population), "random.choices needs one weight for each of its {} items", len(population)
     )
-    total = _total_of(weights)
-    return [population[_weighted_index(weights, total)] for _ in range(k)]
+    total = total_of(weights)
+    return [population[weighted_index(weights, total)] for _ in range(k)]
 
 
 @keys(random.sample)
