@@ -33,7 +33,11 @@ def hold_to_python(lab: Lab, weights: Array) -> None:
         differs = ~np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True) & chosen[:, None]
         if differs.any() and before is not None and tolerance > 1e-6:
             differs &= ~_close_calls(in_python, before, theirs, lab.rng("nudges"), tolerance)
-        for trial, row in np.argwhere(differs)[:1]:
+        # The engine keeps copies of some channels, whose names would mean nothing to the part's author.
+        found = sorted(
+            np.argwhere(differs).tolist(), key=lambda at: assembly.name_of(rows[at[1]]) not in lab.recordable
+        )
+        for trial, row in found[:1]:
             raise UserError(
                 f"after {stage}, '{assembly.name_of(rows[row])}' is {ours[trial, row]:.7g} compiled and "
                 f"{theirs[trial, row]:.7g} in Python"

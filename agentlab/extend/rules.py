@@ -106,7 +106,9 @@ def fused_equals_stepped(lab: Lab) -> None:
     while batch["running"].any():
         batch.step()
     fused = lab.test(_weights(lab), _TRIALS).shaped.ravel()
-    require(_same(fused, batch["tick.shaped"]), "whole trials and trials stepped by hand give different returns")
+    seats = [f"player{player}." for player in range(lab.players)] if lab.players else [""]
+    stepped = np.mean([batch[f"{seat}tick.shaped"] for seat in seats], 0)
+    require(_same(fused, stepped), "whole trials and trials stepped by hand give different returns")
 
 
 def compiled_equals_uncompiled(lab: Lab) -> None:

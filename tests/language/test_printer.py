@@ -23,7 +23,7 @@ def alarm():
 
 
 def test_the_worked_example_prints_its_program_and_its_lanes_hold_those_numbers(alarm, capsys):
-    assert main(["check", "alarm", "--program"]) == 0
+    assert main(["check", "affect=alarm", "--program"]) == 0
     assert re.search(r"```text\n(.*?)```", PAGE, re.S)[1] in capsys.readouterr().out
 
     rows = {name: cells.split("|") for name, cells in re.findall(r"^\| `([FB]\d+)\b[^|]*\|(.*)\|$", PAGE, re.M)}
