@@ -16,7 +16,7 @@ import numpy as np
 from agentlab.language import draws, operators
 from agentlab.language.draws import GENERATORS, KEYED, REMEDY, cannot_be_keyed, running
 from agentlab.language.rewriting import HELPER, Rewriter, rewritten
-from agentlab.language.source import is_users
+from agentlab.language.source import declared_in, is_users
 from agentlab.model.parts import LoopPart
 from agentlab.support.errors import UserError
 
@@ -100,7 +100,7 @@ class Adapter:
         return partial(_argsort, owner) if name == "argsort" and type(owner) is np.ndarray else getattr(owner, name)
 
     def _find_getter(self, classes: tuple[type, ...], name: str) -> Callable[..., Any] | None:
-        declared = next((vars(each)[name] for each in classes if name in vars(each)), None)
+        declared = declared_in(classes, name)
         return declared.fget if type(declared) is property and is_users(declared.fget, self._packages) else None
 
     def operand(self, name: str, value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Attributes: the tick's channels, the part's settings, and what arrays and other objects have."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,7 @@ from agentlab.language.context import Context
 from agentlab.language.facts import Getter, follow
 from agentlab.language.outside import attempt
 from agentlab.language.program import Buffer, Kind, Register, Slot, Unsupported
-from agentlab.language.source import is_users
+from agentlab.language.source import declared_in, is_users
 from agentlab.language.ssa.arrays import as_run, view_of
 from agentlab.language.values import (
     Bound,
@@ -68,7 +67,7 @@ def get(context: Context, owner: Value, name: str) -> Value | Property:
         return known(getattr(owner, name))
     if isinstance(owner, Symbol):
         return iteration.by_cases(context, owner, lambda option: context.outside.fold(getattr, option, name))
-    declared = inspect.getattr_static(list if isinstance(owner, View) else type(owner), name, None)
+    declared = declared_in((list if isinstance(owner, View) else type(owner)).__mro__, name)
     if isinstance(owner, tuple | list | dict | View) and isinstance(declared, FunctionType | MethodDescriptorType):
         return Bound(declared, owner)
     if isinstance(declared, property) and declared.fget and is_users(declared.fget, context.outside.packages):
@@ -107,7 +106,7 @@ def _channel(context: Context, tick: TickValue, name: str, writing: bool = False
 def _of_part(context: Context, owner: PartValue, name: str) -> Value | Property:
     outside = context.outside
     part, where = follow(owner, outside.parts), replace(owner, path=(*owner.path, name))
-    declared = inspect.getattr_static(type(part), name, None)
+    declared = declared_in(type(part).__mro__, name)
     if isinstance(declared, property) and declared.fget:
         outside.value((id(type(part)), name), lambda parts: getattr(type(follow(owner, parts)), name).fget, name)
         return Property(declared.fget, owner, partial(follow, owner), where)
@@ -122,7 +121,7 @@ def _of_part(context: Context, owner: PartValue, name: str) -> Value | Property:
 
 def _inherited(context: Context, parent: Super, name: str) -> Value | Property:
     order = type(part := follow(parent.owner, context.outside.parts)).__mro__
-    declared = next((vars(base)[name] for base in order[order.index(parent.after) + 1 :] if name in vars(base)), None)
+    declared = declared_in(order[order.index(parent.after) + 1 :], name)
     if isinstance(declared, property) and declared.fget:
         return Property(declared.fget, parent.owner)
     if isinstance(declared, FunctionType):

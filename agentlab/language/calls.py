@@ -113,7 +113,13 @@ def _from_source(context: Context, function: object, arguments: Arguments, keywo
         context.outside.value(id(function), lambda parts: function, name)
     defaults = dict(zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1], strict=False))
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    scope = Scope(node, "" if is_ours else code.co_filename, function.__globals__, cells)
+    scope = Scope(
+        node,
+        frozenset(code.co_varnames + code.co_cellvars),
+        "" if is_ours else code.co_filename,
+        function.__globals__,
+        cells,
+    )
     return _bound(node, scope, defaults | (function.__kwdefaults__ or {}), arguments, keywords, name)
 
 

@@ -87,7 +87,10 @@ class Reader:
         context, builder = self._context, self._context.builder
         context.outside.fixed, context.outside.floats_read = set(fixed), []
         builder.place, context.count_at_start, context.variables.has_stand_ins = NOWHERE, builder.count, False
-        visitor, promotions = Visitor(context, Scope(ast.Pass(), "", {}, {})), dict(context.lists.promotions)
+        visitor, promotions = (
+            Visitor(context, Scope(ast.Pass(), frozenset(), "", {}, {})),
+            dict(context.lists.promotions),
+        )
         body: list[Statement] = []
         try:
             with context.flow.path(body, {}):

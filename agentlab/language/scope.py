@@ -12,17 +12,18 @@ class Scope:
     """One inlined call of a function, or one comprehension. The variable `x` of it has the key `(scope, "x")`."""
 
     node: ast.AST
+    names: frozenset[str]  # its local variables
     file: str  # empty for code of ours, whose faults are blamed on the user's line that called it
     globals: dict[str, object] = field(repr=False)
     cells: dict[str, CellType]  # the variables of functions around it that had returned before the reading began
     parent: "Scope | None" = None  # the scope in which a nested function or a comprehension was written
 
     def nested(self, node: ast.AST) -> "Scope":
-        return Scope(node, self.file, self.globals, self.cells, self)
+        return Scope(node, _assigned(node, True), self.file, self.globals, self.cells, self)
 
     def owner_of(self, name: str) -> "Scope | None":
         """The scope whose local variable it is, or None for a name from outside."""
-        if name in _locals_of(self.node):
+        if name in self.names:
             return self
         return self.parent.owner_of(name) if self.parent else None
 
@@ -41,10 +42,6 @@ def used_after(function: ast.AST, loop: ast.For | ast.While) -> frozenset[str]:
 @lru_cache(4096)
 def _last_lines(function: ast.AST) -> dict[str, int]:
     return dict(sorted((name.id, name.lineno) for name in ast.walk(function) if isinstance(name, ast.Name)))
-
-
-def _locals_of(node: ast.AST) -> frozenset[str]:
-    return _assigned(node, True)
 
 
 @lru_cache(8192)

@@ -6,7 +6,7 @@ import linecache
 import sys
 import sysconfig
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from types import CodeType, FunctionType
 from typing import Any
@@ -25,6 +25,11 @@ def is_users(function: object, packages: frozenset[str]) -> bool:
         return False
     package = str(function.__globals__.get("__name__")).partition(".")[0]
     return package in packages or not _is_installed(function.__code__.co_filename)
+
+
+def declared_in(classes: Sequence[type], name: str) -> object:
+    """What the first of these classes that has the name holds under it, such as a property itself. Else None."""
+    return next((vars(each)[name] for each in classes if name in vars(each)), None)
 
 
 def packages_of(kind: type) -> frozenset[str]:
