@@ -44,11 +44,13 @@ nav:
   - Tutorials:
       - tutorial.md
       - tutorial-learning.md
+      - tutorial-fitting.md
   - Your own experiment:
       - parts.md
       - language.md
       - configuration.md
       - lives.md
+      - fitting.md
       - evolution.md
       - ppo.md
       - gymnasium.md

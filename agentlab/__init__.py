@@ -13,6 +13,8 @@ from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
 from agentlab.experiment.rollouts import Recorder, Rollouts
 from agentlab.extend.check import check
+from agentlab.likelihood.likelihood import Likelihood
+from agentlab.likelihood.traces import Simulation, Traces
 from agentlab.model.as_written import as_written
 from agentlab.model.canvas import Canvas
 from agentlab.model.champions import Champions, Identities
@@ -43,11 +45,13 @@ from agentlab.model.protocols import Outcomes, Tester
 from agentlab.model.ticks import Tick
 from agentlab.model.tracking import Tracker
 from agentlab.model.wiring import Wiring
+from agentlab.people.people import People
 from agentlab.runs.exporting.export import export
 from agentlab.runs.exporting.recording import record
 from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array, Arrays, named_under
 from agentlab.support.devices import available_cores, torch_device
+from agentlab.support.distributions import distribution
 from agentlab.support.errors import UserError
 from agentlab.support.files import cache_folder, read_arrays, write_arrays
 from agentlab.support.intervals import Estimate, difference, estimate, mean_defined
@@ -84,12 +88,14 @@ __all__ = [
     "Lab",
     "Lanes",
     "Learner",
+    "Likelihood",
     "Measure",
     "Motor",
     "Network",
     "Observation",
     "Outcomes",
     "Part",
+    "People",
     "Policy",
     "Rating",
     "Recorder",
@@ -97,11 +103,13 @@ __all__ = [
     "Run",
     "Sense",
     "Signal",
+    "Simulation",
     "State",
     "Sweep",
     "Table",
     "Tester",
     "Tick",
+    "Traces",
     "Tracker",
     "Training",
     "Trait",
@@ -118,6 +126,7 @@ __all__ = [
     "compose",
     "count_weights",
     "difference",
+    "distribution",
     "estimate",
     "export",
     "hookimpl",

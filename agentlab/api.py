@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from agentlab.config.compose import Composer
@@ -14,6 +15,7 @@ from agentlab.runs.launching.single import start_run, vet
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.store.folder import Run, find_runs, open_runs
 from agentlab.support.notices import listening
+from agentlab.support.spreadsheets import as_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,31 +57,43 @@ def _watching(progress: bool) -> Iterator[Watcher]:
         yield watcher
 
 
-def compose(*overrides: str) -> Lab:
+@contextmanager
+def _with_data(overrides: tuple[str, ...], data: "DataFrame | None") -> Iterator[tuple[str, ...]]:
+    """The table is a file for as long as it takes, so that a sweep's processes can read it too."""
+    if data is None:
+        yield overrides
+        return
+    with TemporaryDirectory() as folder:
+        as_table(data).to_csv(path := Path(folder, "DataFrame.csv"), index=False)
+        yield *overrides, f"data.file={path}"
+
+
+def compose(*overrides: str, data: "DataFrame | None" = None) -> Lab:
     """The experiment that the overrides describe, checked but not run, and with no folder.
 
     Each override is one word of the command line, as in `compose("+experiment=fear", "arch=ann")`.
     """
     composer = Composer()
-    return vet(composer.recipe(composer.compose(overrides)))
+    with _with_data(overrides, data) as overrides:
+        return vet(composer.recipe(composer.compose(overrides)))
 
 
-def run(*overrides: str, progress: bool = False) -> Run:
+def run(*overrides: str, progress: bool = False, data: "DataFrame | None" = None) -> Run:
     """Train and test one experiment, such as `run("+experiment=fear", "seed=1")`, and return its folder as a `Run`.
 
     Each override is one word of the command line, and `"hydra.run.dir=DIR"` names the folder. `progress=True` shows
-    what the command shows. Bad input raises `UserError`.
+    what the command shows. Bad input raises `UserError`. `data` has people's trials, in place of `data.file`.
     """
-    with _watching(progress) as watcher:
+    with _watching(progress) as watcher, _with_data(overrides, data) as overrides:
         return start_run(Composer(), overrides, watcher)
 
 
-def sweep(*overrides: str, progress: bool = False) -> Sweep:
+def sweep(*overrides: str, progress: bool = False, data: "DataFrame | None" = None) -> Sweep:
     """Run every combination of the overrides, as `-m` does: `sweep("+experiment=fear", "seed=range(5)")`.
 
     `"hydra.sweep.dir=DIR"` names the folder. A failed job does not raise, so look at `status` in the sweep's `results`.
     """
-    with _watching(progress) as watcher:
+    with _watching(progress) as watcher, _with_data(overrides, data) as overrides:
         return Sweep(commands.start_sweep(Composer(), overrides, watcher))
 
 

@@ -14,9 +14,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from agentlab.cli.console import complain, console, say
+from agentlab.cli.console import complain, console, print_table, say
 from agentlab.cli.sweep_display import showing_jobs
 from agentlab.runs.launching.watcher import Watcher
+from agentlab.support import tables
 from agentlab.support.notices import Advance
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -63,6 +64,9 @@ class Display(Watcher):
 
     def concluded(self, caveats: list[str]) -> None:
         """They are printed under the results."""
+
+    def show(self, table: tables.Table) -> None:
+        print_table(table)
 
     def announce(self, text: str) -> None:
         complain(text, "yellow")

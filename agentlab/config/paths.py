@@ -12,6 +12,7 @@ from agentlab.config.seats import as_seated, part_nodes, seats_in
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Settings
+from agentlab.people.settings import DataSettings
 
 _RUN, _HOME = "<run>", "<home>"
 _ANCHOR = re.compile(rf"{_RUN}((?:/\.\.(?![\w.]))*)|{_HOME}")
@@ -29,6 +30,7 @@ def as_path(typed: str | Path) -> Path:
 def anchor_paths(config: Config) -> None:
     """Make every path in `config` absolute, so that a run can be resumed from any folder."""
     nodes: list[tuple[Config, type[Settings] | None]] = [(config, RunSettings)]
+    nodes += [(config["data"], DataSettings)] if isinstance(config.get("data"), dict) else []
     nodes += [(node, registry().parts["affect"].get(key)) for key, node in config["affect"].items()]
     for kind, options in registry().parts.items():
         if kind != "affect" and isinstance(config.get(kind), dict):

@@ -53,7 +53,9 @@ def _drop_other_learners_keys(node: Any, overrides: Sequence[str]) -> None:
 
 
 def _drop_idle_genes(config: Config, overrides: Sequence[str]) -> None:
-    """An experiment may preset `evolve`, which means nothing to a learner that does not search."""
+    """An experiment may preset `evolve`, which means nothing to a learner that does not search, and likewise `fit`."""
     learner = registry().parts["learner"].get((config.get("learner") or {}).get("name", ""))
     if not getattr(learner, "searches", True) and "evolve" not in map(key_of, overrides):
         config["evolve"] = []
+    if not getattr(learner, "fits_people", True) and "fit" not in map(key_of, overrides):
+        config["fit"] = []

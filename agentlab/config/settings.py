@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from agentlab.model.parts import Settings
+from agentlab.people.settings import DataSettings
 
 # Keys that say how a run is carried out, not which experiment it is.
 INCIDENTAL = ("threads", "device", "engine", "checkpoint_seconds", "note")
@@ -27,6 +28,8 @@ class RunSettings(Settings):
         None, description="float settings that differ between agents: a distribution or a list for each, or a table"
     )
     vary_from_init: list[str] = Field([], description="settings of which the agents from `init` bring their own values")
+    fit: list[str] = Field([], description="float settings that learner=fit estimates for each person")
+    data: DataSettings = Field(default_factory=DataSettings)
     share_weights: bool = Field(True, description="whether players with like networks have the same weights")
     construction_seed: int | None = Field(
         None, ge=0, lt=2**63, description="keys what parts draw as they are built, such as a maze; null for `seed`"

@@ -40,6 +40,21 @@ def agentlab_report_sections(groups: Sequence[object]) -> Sequence[object]:
 
 
 @hookspec
+def agentlab_report_opening(groups: Sequence[object]) -> Sequence[object]:
+    """Sections that come first in the report, and whose tables and paragraphs the command prints."""
+
+
+@hookspec(firstresult=True)
+def agentlab_recovery(runs: Sequence[object], repeats: int) -> Sequence[object] | None:
+    """The sections of `agentlab recover` for some finished fits, or None if they are not yours."""
+
+
+@hookspec(firstresult=True)
+def agentlab_read_table(path: Path) -> object:
+    """A DataFrame with a row for each trial, from a file in `data.file`; None for a format that is not yours."""
+
+
+@hookspec
 def agentlab_result_meanings(run: object) -> dict[str, str]:
     """A few words on each of the run's results whose name does not explain it. Reports give them with the answer."""
 

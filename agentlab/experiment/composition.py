@@ -13,7 +13,9 @@ from agentlab.discovery.registry import registry
 from agentlab.engine.areas import own_weights
 from agentlab.engine.declarations import NOISE, SCALING
 from agentlab.engine.roster import Agent, players_of, wire
+from agentlab.experiment.fields import FloatField, find_field
 from agentlab.experiment.genes import find_genes
+from agentlab.experiment.participants import find_people
 from agentlab.experiment.seating import alike, clamps_of, lesions_of, reserved_keys, seat_configs, with_validated_agents
 from agentlab.experiment.varying import Varying
 from agentlab.model.channels import Channel, Weights, count_weights
@@ -33,6 +35,7 @@ class Composition:
         parts: Every part in the loop. The first player's are also the attributes `body`, `affects` and so on.
         players: How many players there are, or None if the environment is written for one agent.
         seats: The config as each player has it.
+        people: Those whose trials a fit replays, who are then the agents. None unless the learner fits people.
         wiring: The first player's channels, and all the weights in a row.
     """
 
@@ -56,6 +59,7 @@ class Composition:
         for gene in self.genes:
             self.wiring.add(Weights(gene.key, (1,)), "evolve")
         self.varying = Varying(settings, self.roster, self.kept)
+        self.people = find_people(self.roster, settings, self.learner, self.kept)
         self.settings = self._settle(config, settings)
         self.agents, self.lifetime = self.settings.agents, self.settings.lifetime
         self.test_trials = self.settings.test.trials
@@ -118,7 +122,8 @@ class Composition:
     def _settle(self, config: Config, settings: RunSettings) -> RunSettings:
         """Where nothing is searched, the agents' lives are the test."""
         has_agents = self.learner.trains_each_agent or not self.learner.searches
-        agents = self.varying.count_agents(settings.agents) if has_agents else settings.agents
+        agents = len(self.people) if self.people else settings.agents
+        agents = self.varying.count_agents(agents, exactly=bool(self.people)) if has_agents else agents
         test = settings.test if self.learner.searches else settings.test.model_copy(update={"trials": agents})
         if changes := test.environment:  # as validated, so that what a validator reads from a file is kept
             values = self._build("environment", config["environment"] | changes, config).model_dump(mode="json")
@@ -126,6 +131,8 @@ class Composition:
         lifetime = self.environment.trials_in_a_life or settings.lifetime
         if settings.lifetime not in (None, lifetime):
             raise UserError(f"{self.environment.title()} makes a life {lifetime} trials long. Give lifetime=null.")
+        if self.people and lifetime is None:
+            lifetime = -(-int(np.diff(self.people.first_rows).max()) // self.environment.max_steps)
         settled = {"agents": agents, "test": test, "evolve": sorted(set(settings.evolve)), "lifetime": lifetime}
         return settings.model_copy(update=settled)
 
@@ -155,6 +162,10 @@ class Composition:
     def varied(self) -> list[str]:
         """The settings of which each agent has its own value, apart from evolved ones."""
         return [setting.key for setting in self.varying.settings]
+
+    def float_setting(self, key: str) -> FloatField:
+        """The `value` and the `bounds` of the float setting that a key such as `controller.rate` names."""
+        return find_field(key, self.roster, "fit")
 
     @property
     def recordable(self) -> dict[str, Channel]:

@@ -55,5 +55,11 @@ def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, 
     own = {f"setting.{key}": values for key, values in testing.settings_of(champions).items()}
     if (agents := identities_of(champions)) and agents.ages.any():
         own["first_age"] = agents.ages
-    results |= {name: note for name, note in notes.items() if note}
+    if agents and agents.names is not None:
+        own["subject"] = agents.names
+    found, more = training.findings()
+    results |= (
+        {name: note for name, note in notes.items() if note} | found | {"test": results["test"] | found.get("test", {})}
+    )
+    own |= more
     return results, arrays | {"length": outcomes.length} | by_age | own | more_arrays

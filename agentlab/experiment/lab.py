@@ -25,6 +25,7 @@ from agentlab.experiment.limits import refuse_what_cannot_run
 from agentlab.experiment.manipulations import means_while_acting, why_empty
 from agentlab.experiment.matching import outcomes_among_partners
 from agentlab.experiment.networks import controllers_of, networks_of
+from agentlab.experiment.participants import kept_of
 from agentlab.experiment.rollouts import Recorder, Renewing, Rollouts
 from agentlab.experiment.running import live
 from agentlab.experiment.seating import clamps_of
@@ -57,7 +58,8 @@ class Lab(Composition):
 
     def changed(self, **keys: Any) -> "Lab":
         """The same experiment with some top-level keys replaced, as in `lab.changed(lesion=["fear"])`."""
-        return Lab(self.config | keys, self.threads, passed_on(self.kept) | self.varying.keep())
+        people = {} if "data" in keys else kept_of(self.people)
+        return Lab(self.config | keys, self.threads, passed_on(self.kept) | self.varying.keep() | people)
 
     def lesioned(self, lesions: Sequence[str]) -> "Lab":
         """With these lesions and no others. `player1.fear` is one seat's. It does not build the parts again."""
@@ -124,6 +126,7 @@ class Lab(Composition):
 
     def prepare(self) -> None:
         """Load data and compile now, rather than at first use."""
+        self.learner.prepare(self)
         self.engine.prepare()
 
     def find_means(self, champions: Array | None) -> None:
@@ -146,6 +149,7 @@ class Lab(Composition):
     def keep(self) -> Arrays:
         """What the run folder stores, so that the experiment can be built again as it is."""
         kept = {name: values for part in self.parts for name, values in part.keep(self.device).items()}
+        kept |= kept_of(self.people)
         return kept | self.varying.keep() | {_MEAN + label: np.array(value) for label, value in self.means.items()}
 
     @property

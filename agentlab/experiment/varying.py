@@ -15,6 +15,7 @@ from agentlab.engine.variation import Setting
 from agentlab.experiment.fields import FloatField, all_fields, find_field
 from agentlab.support import spreadsheets
 from agentlab.support.arrays import Array, Arrays, named_under
+from agentlab.support.distributions import distribution
 from agentlab.support.errors import UserError, choices
 
 _PROBED = np.array([1e-6, 0.02, 0.16, 0.33, 0.5, 0.67, 0.84, 0.98, 1 - 1e-6])  # as quantiles
@@ -22,10 +23,13 @@ _KEPT = "vary."
 
 
 class _Source(NamedTuple):
-    """Where a setting's values come from. With neither a table's `column` nor a `quantile` function, from `init`."""
+    """Where a setting's values come from. With neither a table's `column` nor a `quantile` function, the agents
+    bring them. Those of a fitted setting are its `usual` value until there are estimates.
+    """
 
     column: Array | None = None
     quantile: Callable[[Array], Array] | None = None
+    usual: float | None = None
 
 
 class Varying:
@@ -43,11 +47,15 @@ class Varying:
         self._roster, self._path, self._rows = roster, run.vary if isinstance(run.vary, Path) else None, 0
         self._columns = self._read(self._path, kept) if self._path else {}
         given = run.vary if isinstance(run.vary, dict) else {}
-        for key in sorted({*self._columns, *given, *run.vary_from_init}):
+        for key in sorted({*self._columns, *given, *run.vary_from_init, *run.fit}):
             if key in run.evolve:
                 raise UserError(f"{key} is both evolved and varied. Leave it out of evolve or of vary.")
-            field = find_field(key, roster, "vary")
-            if isinstance(spec := given.get(key), dict):
+            field = find_field(key, roster, "fit" if key in run.fit else "vary")
+            if key in run.fit:
+                if key in given or key in self._columns:
+                    raise UserError(f"{key} is both fitted and varied. Leave it out of fit or of vary.")
+                self._add(field, _Source(usual=field.value or 0.0))
+            elif isinstance(spec := given.get(key), dict):
                 self._add(field, _Source(quantile=_truncated(field, spec)))
             elif spec is not None or key in self._columns:
                 self._add(field, _Source(self._columns[key] if spec is None else _listed(field, spec)))
@@ -104,8 +112,12 @@ class Varying:
     def keep(self) -> Arrays:
         return {_KEPT + key: values for key, values in self._columns.items()}
 
-    def count_agents(self, asked: int) -> int:
+    def count_agents(self, asked: int, exactly: bool = False) -> int:
         """A table has a row for each agent, so it says how many there are, unless fewer are asked for."""
+        if exactly and self._rows not in (0, asked):
+            raise UserError(
+                f"vary has values for {self._rows} agents, and the data have {asked} people. Give each one."
+            )
         if asked > self._rows > 0:
             raise UserError(f"vary has values for {self._rows} agents, not for {asked}. Give agents={self._rows}.")
         return self._rows if asked == 1 and self._rows else asked
@@ -119,13 +131,15 @@ class Varying:
             brought: What they have from an earlier run, by key.
         """
         found = []
-        for setting, (column, quantile) in zip(self.settings, self._sources, strict=True):
+        for setting, (column, quantile, usual) in zip(self.settings, self._sources, strict=True):
             if quantile:
                 found.append(quantile(fraction(threefry(keys[0], keys[1], word(setting.key), 0)) + 2.0**-54))
             elif column is not None:
                 found.append(column[numbers % len(column)])
             elif setting.key in brought:
                 found.append(brought[setting.key])
+            elif usual is not None:
+                found.append(np.full(numbers.shape, usual))
             else:
                 raise UserError(f"These agents bring no values of {setting.key}. Leave it out of vary_from_init.")
         return found
@@ -148,34 +162,15 @@ def _listed(field: FloatField, given: list[float]) -> Array:
 
 
 def _truncated(field: FloatField, spec: dict[str, list[float]]) -> Callable[[Array], Array]:
-    if len(spec) != 1:
-        raise UserError(f"vary: give {field.key} one distribution of scipy.stats, as in {{norm:[0.5,0.1]}}.")
-    ((name, arguments),) = spec.items()
-    return _quantile_function(field.key, name, tuple(arguments), *field.bounds.closed)
+    named = tuple((name, tuple(arguments)) for name, arguments in spec.items())
+    return _quantile_function(field.key, named, *field.bounds.closed)
 
 
 @lru_cache(256)
 def _quantile_function(
-    key: str, name: str, arguments: tuple[float, ...], low: float, high: float
+    key: str, spec: tuple[tuple[str, tuple[float, ...]], ...], low: float, high: float
 ) -> Callable[[Array], Array]:
     """Of the distribution's share within the bounds, so that no agents pile up on one."""
-    from scipy import stats
-
-    kinds = stats.rv_continuous, stats.rv_discrete
-    if not isinstance(family := getattr(stats, name, None), kinds):
-        names = [each for each, value in vars(stats).items() if isinstance(value, kinds)]
-        raise UserError(f"vary: scipy.stats has no distribution '{name}'. {choices(name, names)}")
-    usage = ", ".join(filter(None, [family.shapes, "loc", "scale" * isinstance(family, stats.rv_continuous)]))
-    try:
-        first, last = family.cdf([np.nextafter(low, -np.inf), high], *arguments)
-    except TypeError:
-        first = last = np.nan
-    if np.isnan(first + last):
-        raise UserError(f"vary: {list(arguments)} does not fit {name} for {key}. Its numbers are {usage}.")
-    if last - first < 1e-6:
-        raise UserError(
-            f"vary: {name}{list(arguments)} lies outside the bounds of {key}, {low:g} to {high:g}. Move it."
-        )
-    return lambda share: family.ppf(np.minimum(first + share * (last - first), 1 - 2.0**-53), *arguments).clip(
-        low, high
-    )
+    whole = distribution(dict(spec), key, low, high, "vary")
+    first, last = whole.cdf([np.nextafter(low, -np.inf), high])
+    return lambda share: whole.ppf(np.minimum(first + share * (last - first), 1 - 2.0**-53)).clip(low, high)

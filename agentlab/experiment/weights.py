@@ -181,6 +181,17 @@ def initial_weights(lab: Lab, read: Read = read_arrays) -> Array | None:
     rows = _fitted(path, arrays, distinct_rows(champions), lab)
     if not _keeps_agents(lab):
         return rows
+    if lab.people and who and who.names is not None:
+        places = {name: place for place, name in enumerate(who.names.tolist())}
+        if stranger := next((name for name in lab.people.names if name not in places), None):
+            raise UserError(
+                f"{path} has no person called {stranger}. Leave that one out with data.where, or fit them too."
+            )
+        return Champions.of(rows, who)[[places[name] for name in lab.people.names]]
+    if lab.people and who and who.settings:
+        raise UserError(f"The agents of {path} are not people, so their own settings belong to no one here.")
+    if lab.people:
+        return rows[:1]
     if f"trait.{LOST}" in arrays and (who or any(any(agent.wiring.of(Trait)) for agent in lab.roster.agents)):
         raise UserError(
             f"{path} does not hold what its agents learnt, so they cannot live on. If it is from an earlier version, "

@@ -37,7 +37,8 @@ def named(parts: list[type[Part]], name: str) -> list[type[Part]]:
 def checkable(name: str | None = None) -> list[type[Part]]:
     """The parts that have rules to keep: all of them, or those called `name`."""
     parts: list[type[Part]] = [part for part in registry().offered() if issubclass(part, LoopPart | Learner)]
-    return named(parts, name) if name else parts
+    # A learner that fits people can be tried only on their data.
+    return named(parts, name) if name else [part for part in parts if not getattr(part, "fits_people", False)]
 
 
 def check(part: type[Part], *overrides: str) -> Findings:

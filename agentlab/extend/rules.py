@@ -84,6 +84,7 @@ def seeding(lab: Lab) -> None:
 def trial_reset(lab: Lab) -> None:
     used, fresh = (lab.changed(lifetime=None).cohort(range(3)) for _ in range(2))
     outputs = lab.rng("outputs").random((_MOST_STEPS, 3, len(lab.wiring.outputs)))
+    fresh.begin(0)  # so that both are of one age in the trial that is compared
     courses = []
     for cohort, episode in ((used, 0), (used, 1), (fresh, 1)):
         cohort["tick.lifetime_rows"] = fresh["tick.lifetime_rows"]

@@ -20,22 +20,25 @@ class Identities:
     ages: Array
     learnt: Arrays = field(default_factory=dict)  # each trait that has changed since birth, as `KIND=OPTION.NAME`
     settings: Arrays = field(default_factory=dict)  # its own value of each varied or fitted setting, by key
+    names: Array | None = None  # of the people that they were fitted to
 
     def __getitem__(self, rows: Any) -> "Identities":
         learnt, settings = (
             {name: values[rows] for name, values in own.items()} for own in (self.learnt, self.settings)
         )
-        return Identities(self.seed, self.numbers[rows], self.ages[rows], learnt, settings)
+        names = None if self.names is None else self.names[rows]
+        return Identities(self.seed, self.numbers[rows], self.ages[rows], learnt, settings, names)
 
     def older(self, trials: int, learnt: Arrays, settings: Arrays) -> "Identities":
         """After so many more trials. They keep the traits of parts that they lacked meanwhile, such as a world's."""
         kept = {name: values for name, values in self.learnt.items() if not name.startswith("other.")}
-        return Identities(self.seed, self.numbers, self.ages + trials, kept | learnt, settings)
+        return Identities(self.seed, self.numbers, self.ages + trials, kept | learnt, settings, self.names)
 
     def as_arrays(self) -> Arrays:
         """Plain arrays, for a file or a checkpoint."""
         arrays = {"agents": self.numbers, "ages": self.ages, "birth_seed": np.array(self.seed)}
         arrays |= {_TRAIT + name: values for name, values in self.learnt.items()}
+        arrays |= {} if self.names is None else {"names": self.names}
         return arrays | {_SETTING + key: values for key, values in self.settings.items()}
 
     @classmethod
@@ -44,7 +47,7 @@ class Identities:
         if "agents" not in arrays:
             return None
         learnt, settings = (named_under(prefix, arrays) for prefix in (_TRAIT, _SETTING))
-        return cls(int(arrays["birth_seed"]), arrays["agents"], arrays["ages"], learnt, settings)
+        return cls(int(arrays["birth_seed"]), arrays["agents"], arrays["ages"], learnt, settings, arrays.get("names"))
 
 
 class Champions(np.ndarray[Any, np.dtype[np.float32]]):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -121,6 +122,17 @@ class Training(ABC):
         """The champions' test, if the steps were that test already."""
         return None
 
+    def findings(self) -> tuple[dict[str, object], Arrays]:
+        """What it has found besides the champions: entries for result.json, and arrays for test.npz.
+
+        An entry `test` adds to the test's numbers, and `notes` are sentences to show with the results. An array called
+        `about.NAME`, with a number for each agent, becomes a column of agents.csv.
+        """
+        return {}, {}
+
+    def write_posterior(self, path: Path) -> None:  # noqa: B027
+        """Write its draws in ArviZ's format, if it has any."""
+
 
 class Learner(Part):
     """Improves the weights. Its fields are its settings, and `start` returns the `Training` that does the work."""
@@ -134,6 +146,8 @@ class Learner(Part):
     trains_each_agent: ClassVar[bool] = False
     """True for a learner that gives each of the `agents` weights of its own, and steps them in a `Cohort`. It cannot
     search for the settings that `evolve=` names."""
+    fits_people: ClassVar[bool] = False
+    """True for a learner whose agents are the people in `data.file`, and which estimates the settings in `fit`."""
     scales_inputs: ClassVar[bool] = False
     """What `scale_inputs` is, unless the config says."""
 
@@ -166,6 +180,9 @@ class Learner(Part):
     def memory(self, lab: Evaluator) -> int:
         """Roughly the bytes that training takes, so that an impossible size is refused at once."""
         return 0
+
+    def prepare(self, lab: Evaluator) -> None:
+        """Do what is too slow for `check`, such as compiling. A `UserError` from here leaves no run folder behind."""
 
     @abstractmethod
     def start(self, lab: Evaluator, initial: Array | None) -> Training:

@@ -21,7 +21,10 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class Wanted:
-    """One number of a channel that a column may fill. With `levels`, it takes only that many evenly spaced values."""
+    """One number of a channel that a column may fill. With `levels`, it takes only that many evenly spaced values.
+
+    Only a channel of the `world` needs a value in every trial that was not missed.
+    """
 
     label: str
     channel: str
@@ -29,6 +32,7 @@ class Wanted:
     low: float = -math.inf
     high: float = math.inf
     levels: int = 0
+    required: bool = False
 
     def holds(self, values: Array) -> Array:
         fits = (self.low - _ROUNDING <= values) & (values <= self.high + _ROUNDING)
@@ -55,7 +59,7 @@ def match_columns(table: "DataFrame", wanted: Sequence[Wanted], settings: DataSe
             matched[each] = column_for(table, ",".join(as_list(named)), "data.columns")
         elif named is not None and (own := find_column(table, each.label) or _with_underscores(table, each)):
             matched[each] = own
-        elif each.role == "choice":
+        elif each.required:
             raise UserError(
                 f"{table.attrs['file']} has no column {each.label} for the choice. Name it with "
                 f"'data.columns={{{each.label}:COLUMN}}'. The file has: {', '.join(table.columns)}."

@@ -5,24 +5,26 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from agentlab.discovery.registry import registry
 from agentlab.people.settings import DataSettings
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
-from agentlab.support.spreadsheets import BLANKS, SUFFIXES, find_column, number, numbers, read_table
+from agentlab.support.spreadsheets import BLANKS, SUFFIXES, as_table, find_column, number, numbers, read_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _MOST_LISTED = 8
+T = TypeVar("T", str, Path)
 
 
-def as_list(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+def as_list(names: T | list[T] | None) -> list[T]:
+    return names if isinstance(names, list) else [] if names is None else [names]
 
 
 def in_natural_order(text: object) -> list[str | int]:
@@ -37,11 +39,11 @@ def listed(cells: Iterable[object]) -> str:
     return ", ".join(texts[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def find_files(places: Sequence[str]) -> list[Path]:
+def find_files(places: Sequence[Path]) -> list[Path]:
     """The files that `data.file` names, each once."""
     found: dict[Path, Path] = {}
     for place in places:
-        path = Path(place).expanduser()
+        path = place.expanduser()
         matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         files = {file for match in matches for file in (_tables_in(match) if match.is_dir() else [match])}
         if not files:
@@ -65,7 +67,8 @@ def _tables_in(folder: Path) -> list[Path]:
 def read_files(files: Sequence[Path], settings: DataSettings) -> Iterator["DataFrame"]:
     """Each file's table. What its path says becomes columns: `file`, `folder`, and BIDS's `sub`, `ses`, `run`..."""
     for path in files:
-        table = read_table(path, settings.sheet)
+        frame = registry().hook.agentlab_read_table(path=path)
+        table = read_table(path, settings.sheet) if frame is None else as_table(frame, str(path))
         entities = dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9]+)(?=_|$)", path.stem))
         for name, value in (entities | {"file": path.stem, "folder": path.resolve().parent.name}).items():
             if find_column(table, name) is None:

@@ -35,9 +35,10 @@ class People:
         session: For each row, the session, counted over all people. An agent is born at the start of each.
         values: For each channel that has a column, its value in each row. NaN is a blank.
         headers: For each of those channels, what the files call its column.
-        choice: The channel that holds the choice, if the model makes one.
+        choices: Those of them that hold what the person chose.
+        trial: For each row, whether `data.trial` says that a trial begins there.
         groups: Each person's group. People who are not grouped share one without a name.
-        conditions: For each column by which a setting differs, its text in each row.
+        conditions: For each column of `data.by`, its text in each row.
     """
 
     names: Sequence[str]
@@ -45,7 +46,8 @@ class People:
     session: Array
     values: Mapping[str, Array]
     headers: Mapping[str, str]
-    choice: str | None
+    choices: Sequence[str]
+    trial: Array
     groups: Factor
     conditions: Mapping[str, Factor]
 
@@ -54,8 +56,8 @@ class People:
 
     @cached_property
     def missed(self) -> Array:
-        """For each row, whether the person made no choice in it."""
-        return np.isnan(self.values[self.choice]) if self.choice else np.zeros(len(self.person), bool)
+        """For each row, whether a choice is lacking."""
+        return np.isnan(sum((self.values[name] for name in self.choices), np.zeros(len(self.person))))
 
     @cached_property
     def first_rows(self) -> Array:
@@ -66,9 +68,9 @@ class People:
         """Each person's sum of a number that every row has."""
         return np.bincount(self.person, rows, len(self))
 
-    def digest(self, channels: Sequence[str]) -> str:
-        """A text that is equal for the same people with the same values of those channels, whatever they are called."""
-        columns = sorted(np.nan_to_num(self.values[name] + 0.0, nan=np.inf).tobytes() for name in channels)
+    def digest(self, scored: Sequence[Array]) -> str:
+        """A text that is equal for the same people with the same values in the rows that are `scored`."""
+        columns = sorted(np.nan_to_num(values + 0.0, nan=np.inf).tobytes() for values in scored)
         pieces = [repr(list(self.names)).encode(), self.person.astype(np.int64).tobytes(), *columns]
         return hashlib.blake2b(b"".join(pieces), digest_size=16).hexdigest()
 
@@ -85,17 +87,19 @@ class People:
         return Table(title, ["channel", "column", "values"], rows)
 
     def as_arrays(self) -> Arrays:
+        """Plain arrays, for a file."""
         arrays = {"names": np.array(self.names, str), "person": self.person, "session": self.session}
-        arrays |= {"channels": np.array(list(self.values), str), "choice": np.array(self.choice or "")}
+        arrays |= {"channels": np.array(list(self.values), str), "choices": np.array(self.choices, str)}
         arrays |= {"headers": np.array([self.headers[name] for name in self.values], str)}
         arrays |= {f"values.{place}": values for place, values in enumerate(self.values.values())}
-        arrays |= {"conditions": np.array(list(self.conditions), str)}
+        arrays |= {"conditions": np.array(list(self.conditions), str), "trial": self.trial}
         for place, (levels, codes) in enumerate([self.groups, *self.conditions.values()]):
             arrays |= {f"levels.{place}": np.array(levels, str), f"codes.{place}": codes}
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "People":
+        """The opposite of `as_arrays`."""
         channels, conditions = arrays["channels"].tolist(), arrays["conditions"].tolist()
         groups, *factors = (
             Factor(arrays[f"levels.{place}"].tolist(), arrays[f"codes.{place}"]) for place in range(len(conditions) + 1)
@@ -106,7 +110,8 @@ class People:
             arrays["session"],
             {name: arrays[f"values.{place}"] for place, name in enumerate(channels)},
             dict(zip(channels, arrays["headers"].tolist(), strict=True)),
-            str(arrays["choice"]) or None,
+            arrays["choices"].tolist(),
+            arrays["trial"],
             groups,
             dict(zip(conditions, factors, strict=True)),
         )

@@ -1,7 +1,7 @@
 """From the tables of a study to `People`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,27 +18,25 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # What hBayesDM, PsychoPy, jsPsych, Gorilla and BIDS call the person.
-_SUBJECTS = ("subject", "subjID", "participant", "subject_id", "participant_id", "Participant Private ID", "sub")
+_SUBJECTS = (
+    "subject",
+    "subjID",
+    "participant",
+    "subject_id",
+    "participant_id",
+    "Participant Private ID",
+    "sub",
+    "agent",
+)
 
 
-def read_people(settings: DataSettings, wanted: Sequence[Wanted], conditions: Sequence[str] = ()) -> People:
-    """The people in `data.file`, with a column for each of the `wanted` that has one, and the `conditions` columns."""
+def read_people(settings: DataSettings, wanted: Sequence[Wanted]) -> People:
+    """The people in `data.file`, with a column for each of the `wanted` that has one."""
     if not settings.file:
         raise UserError("There are no people to fit. Name their trials with data.file=FILE.")
     files = find_files(as_list(settings.file))
-    return gather_people(read_files(files, settings), settings, wanted, conditions, several=len(files) > 1)
-
-
-def gather_people(
-    tables: Iterable["DataFrame"],
-    settings: DataSettings,
-    wanted: Sequence[Wanted],
-    conditions: Sequence[str] = (),
-    several: bool = False,
-) -> People:
-    """The people in tables of text. If there are `several`, one that does not name its person is a person."""
-    rows = _Rows(settings, wanted, conditions, several)
-    for table in tables:
+    rows = _Rows(settings, wanted, several=len(files) > 1)
+    for table in read_files(files, settings):
         rows.add(table)
     return rows.people()
 
@@ -46,8 +44,10 @@ def gather_people(
 class _Rows:
     """Keeps the needed columns of one table after another, so that only one raw table is in memory."""
 
-    def __init__(self, settings: DataSettings, wanted: Sequence[Wanted], conditions: Sequence[str], several: bool):
-        self.settings, self.wanted, self.conditions, self.several = settings, wanted, conditions, several
+    def __init__(self, settings: DataSettings, wanted: Sequence[Wanted], several: bool) -> None:
+        """If there are `several` tables, one that does not name its person is a person."""
+        self.settings, self.wanted, self.several = settings, wanted, several
+        self.conditions = list(dict.fromkeys(settings.by.values()))
         self.headers: dict[str, str] = {}
         self.first_file = self.emptiness = ""
         self.file_names: set[str] = set()  # those that have been taken for a person's
@@ -60,9 +60,9 @@ class _Rows:
             return
         self._add_values(table)
         texts = {("subject", ""): self._subject(table)}
-        for key, name in (("session", settings.session), ("group", settings.group)):
+        for key, name in (("session", settings.session), ("trial", settings.trial), ("group", settings.group)):
             texts |= {(key, ""): column_for(table, name, f"data.{key}")} if name else {}
-        texts |= {("condition", name): column_for(table, name, "learner.by") for name in self.conditions}
+        texts |= {("condition", name): column_for(table, name, "data.by") for name in self.conditions}
         for place, column in texts.items():
             if any(_is_blank(cell, place[0]) for cell in table[column].unique()):
                 row = next(row for row, cell in table[column].items() if _is_blank(cell, place[0]))
@@ -82,7 +82,7 @@ class _Rows:
             has, lacks = (file, self.first_file) if label in headers else (self.first_file, file)
             raise UserError(f"{has} has a column for {label}, and {lacks} has none. Give all files the same columns.")
         values = {each: read_column(table, column, each, self.settings) for each, column in matched.items()}
-        missed = next((np.isnan(values[each]) for each in values if each.role == "choice"), np.zeros(len(table), bool))
+        missed = np.isnan([np.zeros(len(table)), *(values[each] for each in values if each.role == "choice")]).any(0)
         for each, column in matched.items():
             if each.role == "world" and (blank := np.isnan(values[each]) & ~missed).any():
                 raise UserError(
@@ -111,17 +111,22 @@ class _Rows:
             raise UserError(self.emptiness)
         columns = {place: np.concatenate(pieces) for place, pieces in self.pieces.items()}
         names, person = _factor(columns["subject", ""])
-        session = _factor(columns["session", ""]).codes if self.settings.session else np.zeros_like(person)
         order = np.lexsort([*(columns["order", name] for name in reversed(as_list(self.settings.order))), person])
-        person, session = person[order], session[order]
-        begins = (np.diff(person, prepend=-1) != 0) | (np.diff(session, prepend=-1) != 0)
+        person = person[order]
+
+        def changes(key: str) -> Array:
+            codes = _factor(columns[key, ""][order]).codes if (key, "") in columns else np.zeros_like(person)
+            return np.diff(codes, prepend=codes[0]) != 0
+
+        begins = (np.diff(person, prepend=-1) != 0) | changes("session")
         return People(
             names,
             person,
             (np.cumsum(begins) - 1).astype(np.int32),
             {label: columns["value", label][order] for label in self.headers},
             self.headers,
-            next((each.label for each in self.wanted if each.role == "choice"), None),
+            [each.label for each in self.wanted if each.role == "choice" and each.label in self.headers],
+            changes("trial"),
             self._groups(columns["group", ""][order], names, person)
             if self.settings.group
             else Factor([""], np.zeros(len(names), np.int32)),
@@ -135,7 +140,7 @@ class _Rows:
             at = np.argmax(changes)
             raise UserError(
                 f"data.group: {names[person[at]]} is in both {levels[first[person[at]]]} and {levels[codes[at]]}. For "
-                f"a column that changes within a person, use 'learner.by={{KEY:{self.settings.group}}}'."
+                f"a column that changes within a person, use 'data.by={{KEY:{self.settings.group}}}'."
             )
         return Factor(levels, first)
 

@@ -40,14 +40,19 @@ def write_report(
     finished = [group for group in groups if group.runs]
     with house_style():
         # These come first, since they refuse what they do not know.
-        findings, looked_inside = analyse(finished, against), inside.sections(finished, by)
+        opening = [each for own in registry().hook.agentlab_report_opening(groups=finished) for each in own]
+        # Fits are compared by how well they predict the people, and not by what their simulations earn.
+        are_fits = all(group.config["fit"] for group in finished)
+        findings, looked_inside = analyse([] if are_fits else finished, against), inside.sections(finished, by)
         overview = general.overview(runs, groups)
-        if all(one.factor for one in findings.comparisons) and not findings.alone:
+        if all(one.factor for one in findings.comparisons) and not findings.alone and not are_fits:
             overview.items += general.suggestion(finished)
+        if are_fits and finished:
+            overview.items.insert(0, "These results are of the fitted people as agents, simulated in the task.")
         answer = interventions.section(finished, findings)
         if not answer.items:
             overview.items += methods.terms(finished)
-        leading = [answer, overview, *_claims(folders[0], finished)]
+        leading = [*opening, answer, overview, *_claims(folders[0], finished)]
         offered = registry().hook.agentlab_report_sections(groups=finished)
         sections = [
             *leading,

@@ -91,7 +91,7 @@ def show(value: Any) -> str:
 def csv_line(cells: Iterable[Any]) -> str:
     """One row of a CSV file, in which no text can be read as a formula."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(map(_for_spreadsheet, cells))
+    csv.writer(text, lineterminator="\n").writerow(map(for_spreadsheet, cells))
     return text.getvalue()
 
 
@@ -99,7 +99,7 @@ def _bounds(value: Any) -> Sequence[Any]:
     return value[:3] if isinstance(value, Estimate) else (value, None, None)
 
 
-def _for_spreadsheet(value: Any) -> Any:
+def for_spreadsheet(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return None

@@ -10,6 +10,7 @@ import pytest
 import agentlab
 from agentlab.cli.main import main
 from agentlab.config.paths import anchored_at, portable
+from agentlab.people.settings import DataSettings
 from agentlab.runs.comparing.groups import group_runs
 from agentlab.runs.provenance.survey import Survey
 from agentlab.runs.store import sources
@@ -138,7 +139,7 @@ def test_a_path_in_the_home_folder_is_stored_without_it(monkeypatch):
 
 def test_peoples_data_is_never_copied_under_any_key(target):
     survey = Survey(lab := agentlab.compose(*TASK, target))
-    survey.named["data.file"] = survey.named["environment.file"]
+    lab.settings = lab.settings.model_copy(update={"data": DataSettings(file=survey.named["environment.file"])})
     sources.keep(Path("sources"), survey, survey.record(lab.config))
     assert [path.name for path in Path("sources").rglob("*") if path.is_file()] == ["aim.py"]
 

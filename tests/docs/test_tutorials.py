@@ -1,5 +1,6 @@
 """The manual's examples run as they stand, and give what the text says."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -57,3 +58,15 @@ def test_the_page_on_the_language():
 def test_the_page_on_the_python_api():
     assert ", 100, 20)" in follow("python-api.md")
     assert len(agentlab.load("first").metrics) == 8
+
+
+def test_fitting_a_mood():
+    printed = " ".join(follow("tutorial-fitting.md").split())
+    assert "30 people, 4,500 trials" in printed
+    assert "“biased” explains these people best, and clearly so" in printed
+    assert re.search(r"over studies.*? biased 1 0 unbiased 0 1 ", printed)
+    assert "hardly tells people apart in controller.greed" in printed
+    typical = {name: ends for _, name, _, *ends in agentlab.load("biased").result["fit"]["typical"]}
+    assert typical["controller.bias"][0] < 0.8 < typical["controller.bias"][1]
+    assert typical["controller.greed"][0] < 4 < typical["controller.greed"][1]
+    assert len(agentlab.load("unbiased").result["fit"]["parameters"]) == 4

@@ -32,6 +32,9 @@ class Formula:
         steps = 1e-30j * np.eye(values.shape[1])
         return self(people, values), np.stack([self(people, values + step).imag * 1e30 for step in steps], axis=1)
 
+    def for_each_of(self, people):
+        return lambda values: self.with_gradient(people, values)
+
 
 def coins(heads, tosses):
     heads = np.array(heads)

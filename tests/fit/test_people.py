@@ -14,7 +14,7 @@ from agentlab.people.reading import read_people
 from agentlab.people.settings import DataSettings
 
 WANTED = (
-    Wanted("lever", "lever", "choice", 0, 1, 2),
+    Wanted("lever", "lever", "choice", 0, 1, 2, required=True),
     Wanted("light", "light", low=0, high=2, levels=3),
     Wanted("reward", "reward"),
     Wanted("joy", "joy", "rating", 0, 1),
@@ -29,8 +29,8 @@ def write(name, header, rows, separator=","):
     return name
 
 
-def read(conditions=(), wanted=WANTED, **settings):
-    return read_people(DataSettings(**settings), wanted, conditions)
+def read(wanted=WANTED, **settings):
+    return read_people(DataSettings(**settings), wanted)
 
 
 def assert_clean(people):
@@ -84,10 +84,10 @@ def test_bids_runs_follow_one_another_or_are_sessions():
     settings = {"file": "bids", "codes": {"lever": {-1: None}}}
     assert_clean(read(**settings))
     assert read(**settings).first_rows.tolist() == [0, 3, 5]
-    people = read(["run"], **settings, session="run", group="task")
+    people = read(**settings, by={"controller.rate": "run"}, session="run", group="task")
     assert people.first_rows.tolist() == [0, 2, 3, 5]
     assert people.conditions["run"].texts().tolist() == ["2", "2", "10", "1", "1"]
-    with pytest.raises(UserError, match=r"007 is in both 2 and 10.*learner\.by"):
+    with pytest.raises(UserError, match=r"007 is in both 2 and 10.*data\.by"):
         read(**settings, group="run")
     with pytest.raises(UserError, match=r"run-2_events.tsv, row 3, column lever: lever cannot be -1"):
         read(file="bids")

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agentlab.cli.verbs import exporting, extending, reporting, running, watching
+from agentlab.cli.verbs import exporting, extending, recovering, reporting, running, watching
 from agentlab.cli.verbs.arguments import COMMON
 from agentlab.config.paths import as_path
 
-_MODULES: tuple[Any, ...] = (running, reporting, watching, exporting, extending)
+_MODULES: tuple[Any, ...] = (running, reporting, recovering, watching, exporting, extending)
 VERBS: dict[str, Callable[..., None]] = {
     verb.__name__.replace("_", "-"): verb for module in _MODULES for verb in module.VERBS
 }

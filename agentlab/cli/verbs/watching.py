@@ -5,6 +5,7 @@ from pathlib import Path
 from agentlab.cli.console import say
 from agentlab.cli.progress import Display
 from agentlab.cli.verbs.arguments import Arguments
+from agentlab.runs.exporting.own_trials import write_own_trials
 from agentlab.runs.exporting.recording import FILES, Recording
 from agentlab.runs.exporting.stepping import lifetime, tested
 from agentlab.runs.store.folder import Run
@@ -29,6 +30,11 @@ def record(display: Display, folder: Path, channels: list[str] | None, trials: i
     """Write a run's test as tables: steps.csv, trials.csv and, if it has lives, lives.csv."""
     run = Run(folder)
     names = [name for given in channels for name in given.split(",") if name] if channels else None
+    if run.lab.people:
+        with display.activity("Recording", None):
+            path = write_own_trials(run, names, agents)
+        say(f"{path}: the model on each of the people's own trials")
+        return
     has_lives = lifetime(run.lab.testing) > 1
     recordings = [Recording(run, by, names, trials, agents) for by in FILES if has_lives or by != "life"]
     all_agents, all_trials = tested(run)

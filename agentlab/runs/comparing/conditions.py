@@ -71,7 +71,12 @@ def is_retest(run: Run) -> bool:
 def is_given(config: Config, iterations: int | None = 1) -> bool:
     """`is_retest` of a config. `iterations` decide if the learner's plugin is not loaded."""
     unit = getattr(_part(config, "learner"), "unit", None)
-    return bool(config.get("init")) and not (searches(config) and config["learner"].get(f"{unit}s", iterations))
+    is_fitted = bool(config.get("fit"))
+    return (
+        bool(config.get("init"))
+        and not is_fitted
+        and not (searches(config) and config["learner"].get(f"{unit}s", iterations))
+    )
 
 
 def searches(config: Config) -> bool:
@@ -182,5 +187,7 @@ def _changes(training: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
 
 def _as_tested(settings: dict[str, Any]) -> dict[str, Any]:
     in_test = {key: value for key, value in settings.items() if key.startswith("test.environment.")}
-    others = {key: value for key, value in without(settings, "learner").items() if key not in in_test}
+    others = {
+        key: value for key, value in without(settings, "learner", "fit", "vary_from_init").items() if key not in in_test
+    }
     return others | {key.removeprefix("test."): value for key, value in in_test.items()}

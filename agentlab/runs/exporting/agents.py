@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from agentlab.support.arrays import Array, Arrays
+from agentlab.support.arrays import Array, Arrays, named_under
 from agentlab.support.files import replacing
 from agentlab.support.intervals import FEWEST, mean_defined
 from agentlab.support.tables import csv_line
 
-SETTING, LIFE, SUBJECT = "setting.", "life.", "subject"
+SETTING, LIFE, ABOUT, SUBJECT = "setting.", "life.", "about.", "subject"
 _ROWS_AT_ONCE = 20_000
 
 
@@ -46,7 +46,7 @@ def agent_columns(arrays: Arrays, result: Mapping[str, Any]) -> tuple[Arrays, Ar
     results = {}
     for name in dict.fromkeys([*result["test"], *arrays]):
         values: Array = arrays.get(name, np.zeros(0))
-        if values.dtype.kind not in "fiub" or name.startswith((SETTING, LIFE)) or name in (SUBJECT, "first_age"):
+        if values.dtype.kind not in "fiub" or name.startswith((SETTING, LIFE, ABOUT)) or name in (SUBJECT, "first_age"):
             continue
         if values.shape == shape:
             results[name] = mean_defined(values.reshape(count, -1), axis=1)
@@ -58,8 +58,9 @@ def agent_columns(arrays: Arrays, result: Mapping[str, Any]) -> tuple[Arrays, Ar
 def write_agents(path: Path, arrays: Arrays, result: Mapping[str, Any]) -> None:
     """Write the table, unless the run has one agent alone."""
     settings, results = agent_columns(arrays, result)
-    if (count := len(results["fitness"])) == 1:
+    if (count := len(results["fitness"])) == 1 and SUBJECT not in arrays:
         return
+    results = named_under(ABOUT, arrays) | results
     for phase, trials in windows(result.get("phases", [])).items():
         for name in result["test"]:
             if len(curves := arrays.get(LIFE + name, np.zeros(0))) == count:

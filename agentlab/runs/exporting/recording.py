@@ -20,6 +20,7 @@ from agentlab.model.channels import (
     Trait,
     Unit,
 )
+from agentlab.runs.exporting.own_trials import own_trials
 from agentlab.runs.exporting.stepping import OUTCOMES, ages, lifetime, read, staleness, steps, tested, usual_length
 from agentlab.runs.exporting.stepping import channels as channels_of
 from agentlab.runs.store.folder import Run
@@ -59,10 +60,13 @@ def record(
         agents: how many of the agents to give, if the run has several.
 
     Without `trials` and `agents`, a table of steps holds the first few trials, and the others hold the whole test.
+    A fit has one table, whatever `by` is: the model on each of the people's own trials.
     """
     import pandas as pd
 
-    recording = Recording(run if isinstance(run, Run) else Run(run), by, channels, trials, agents)
+    if (run := run if isinstance(run, Run) else Run(run)).lab.people:
+        return own_trials(run, [channels] if isinstance(channels, str) else channels, agents)
+    recording = Recording(run, by, channels, trials, agents)
     if recording.caveat:
         warnings.warn(recording.caveat, stacklevel=2)
     return pd.concat(recording.frames(), ignore_index=True)

@@ -38,6 +38,7 @@ from agentlab.runs.store.results import (
     CHAMPION,
     HISTORY,
     POPULATION,
+    POSTERIOR,
     RESULTS,
     TEST,
     replacing_results,
@@ -243,6 +244,7 @@ class Job:
             write_agents(new / AGENTS, arrays, results)
             if history:
                 write_arrays(new / HISTORY, history)
+            training.write_posterior(new / POSTERIOR)
             write_result(new, result)
             self.confirm()
         return result

@@ -30,6 +30,7 @@ def _only_testing(run: Run) -> Recipe:
     changes = {
         "init": str((run.folder / CHAMPION).resolve()),
         "learner": config["learner"] | run.lab.learner.only_testing(),
+        "fit": [],
         "test": config["test"] | {"environment": {}},
     }
     return Recipe(config | changes, run.overrides, run.choices)

@@ -57,6 +57,8 @@ def start_run(composer: Composer, overrides: Sequence[str], watcher: Watcher) ->
     callbacks = JobCallbacks(composed)
     with one_experiment():
         lab = vet(recipe)
+        if lab.people:
+            watcher.show(lab.people.summary())
         with listening(watcher.activity):
             lab.prepare()  # bad data, or a part that does not compile, leaves no folder behind
         folder = claim_output(composed, "run")

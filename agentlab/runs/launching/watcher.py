@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.support.notices import Advance
+from agentlab.support.tables import Table
 
 _PROGRESS = ".hydra/progress.json"
 _NOTE_SECONDS = 0.5
@@ -48,6 +49,9 @@ class Watcher:
         """The run has finished, with these things to know about its results."""
         for caveat in caveats:
             self.warn(caveat)
+
+    def show(self, table: Table) -> None:
+        """What has been read of people's data, before they are fitted."""
 
     def announce(self, text: str) -> None:
         """A part runs in a slower way. A process says so once, however many jobs it does."""

@@ -11,8 +11,9 @@ from agentlab.config.schema import Config, flatten
 from agentlab.config.settings import INCIDENTAL
 from agentlab.runs.provenance.record import digest
 
-# Keys whose text is no data file, whatever is on the disk. What `init` gives has a hash of its own.
-_NOT_DATA = ("init", "lesion", "evolve", "tracker", *INCIDENTAL)
+# Keys whose text is no data file, whatever is on the disk. What `init` gives has a hash of its own, and a fit
+# keeps the columns that it used, since people's own files must never be copied.
+_NOT_DATA = ("init", "lesion", "evolve", "fit", "data", "tracker", *INCIDENTAL)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -8,9 +8,11 @@ from pathlib import Path
 from agentlab.config.overrides import key_of, parse, quote
 from agentlab.config.paths import as_path
 from agentlab.config.plain_values import each_text
-from agentlab.config.schema import Config, flatten, with_values
+from agentlab.config.schema import Config, flatten, validate, with_values
 from agentlab.experiment.lab import Lab, passed_on
+from agentlab.experiment.participants import KEPT
 from agentlab.experiment.weights import identify, initial_weights
+from agentlab.people.settings import DataSettings
 from agentlab.runs.provenance.data import as_list
 from agentlab.runs.provenance.record import Provenance, Source
 from agentlab.runs.provenance.survey import Survey, edits
@@ -33,8 +35,15 @@ def source_run(config: Config) -> Run | None:
 
 
 def inherited(config: Config) -> Arrays:
-    """What the run that `init` names has kept."""
-    return passed_on(source.kept) if (source := source_run(config)) else {}
+    """What the run that `init` names has kept. A test of a fit also gets its people."""
+    if not (source := source_run(config)):
+        return {}
+    is_test = not config.get("fit") and validate(DataSettings, config.get("data") or {}, "data") == DataSettings(
+        **source.config["data"]
+    )
+    return passed_on(source.kept) | {
+        name: own for name, own in source.kept.items() if is_test and name.startswith(KEPT)
+    }
 
 
 def planned(survey: Survey, config: Config) -> Provenance:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from agentlab.support.files import flush, move, replacing_folder
 
-RESULT, AGENTS = "result.json", "agents.csv"
+RESULT, AGENTS, POSTERIOR = "result.json", "agents.csv", "posterior.nc"
 CHAMPION, POPULATION, TEST, HISTORY = "champion.npz", "population.npz", "test.npz", "history.npz"
-RESULTS = (CHAMPION, POPULATION, TEST, HISTORY, AGENTS, RESULT)  # result.json last, so that it never promises too much
+# result.json is last, so that it never promises too much.
+RESULTS = (CHAMPION, POPULATION, TEST, HISTORY, AGENTS, POSTERIOR, RESULT)
 ARRIVING = ".finished"
 
 

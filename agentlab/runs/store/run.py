@@ -311,6 +311,7 @@ class Run:
         caveats = list(differences(self.stretches))
         if empty := self.result.get("empty_manipulation"):
             caveats.append(empty)
+        caveats += map(str, self.result.get("notes", ()))
         if self.edited:
             caveats.append(f"{CONFIG} was edited after the run was planned, in {', '.join(self.edited)}.")
         if self.provenance and (changed := self.provenance.changed_since_origin):

@@ -12,14 +12,15 @@ from typing import Any
 
 from agentlab.discovery import sources
 from agentlab.discovery.registry import registry
+from agentlab.people.files import find_files
 from agentlab.runs.provenance.data import as_list, hash_files
 from agentlab.runs.provenance.record import KeptCode, Provenance, digest
 from agentlab.runs.provenance.survey import Survey
 from agentlab.runs.store.layout import CONFIG, OVERRIDES, SOURCES
+from agentlab.support.errors import UserError
 from agentlab.support.files import replacing
 
 MOST_DATA_BYTES = 20_000_000
-_PEOPLES_DATA = "data."  # files that these keys name are never copied
 # Of files that no setting names, only these are copied. Another kind could hold a password.
 _TABLES_AND_PICTURES = {".csv", ".tsv", ".npy", ".npz", ".xlsx", ".parquet", ".mat", ".png", ".jpg"}
 
@@ -33,16 +34,17 @@ def store_of(folder: Path) -> Path:
 
 def keep(store: Path, survey: Survey, record: Provenance) -> None:
     """Copy what `store` lacks of a run's code and data, and note in `record` which code that is."""
-    private = {
-        hash_files([path]) for key, paths in survey.named.items() if key.startswith(_PEOPLES_DATA) for path in paths
-    }
-    room = MOST_DATA_BYTES
+    room, private = MOST_DATA_BYTES, set[Path]()
+    with suppress(
+        UserError
+    ):  # People's files may be gone by now, and must not be copied even if a task reads them too.
+        private = {path.resolve() for path in find_files(as_list(survey.lab.settings.data.file))}
 
     def may_copy(paths: list[Path]) -> bool:
         nonlocal room
         size = sum(path.stat().st_size for path in paths)
         is_hidden = any(path.name.startswith(".") for path in paths)
-        if size > room or is_hidden or not private.isdisjoint(hash_files([path]) for path in paths):
+        if size > room or is_hidden or any(path.resolve() in private for path in paths):
             return False
         room -= size
         return True

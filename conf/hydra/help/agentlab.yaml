@@ -10,6 +10,7 @@ template: |
   agentlab +experiment=exploration affect=surprise agents=250 task.data=DIR
   agentlab +experiment=happiness agents=1000
   agentlab +experiment=gym environment.id=CartPole-v1 learner=ppo
+  agentlab +experiment=mood data.file=FILE
   agentlab --plugin FILE environment=YOURS affect=YOURS
   agentlab -m +experiment=fear arch=ann,rnn 'seed=range(10)' hydra/launcher=joblib
 
@@ -20,6 +21,7 @@ template: |
   agentlab report FOLDER... [--by X]    the answer, figures and statistics, as report.html
   agentlab replay RUN                   watch test trials, in replay.html and replay.gif
   agentlab record RUN                   the test as tables of steps, trials and lives
+  agentlab recover FIT...               simulate fitted people and fit them again
   agentlab export RUN                   the network, as policy.onnx
   agentlab reproduce STUDY              a paper's whole design, and a verdict on each claim
 

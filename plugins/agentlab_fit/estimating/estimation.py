@@ -1,14 +1,13 @@
 """A whole fit by any method, in steps between which a run can stop."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from agentlab import Array, Arrays
+from agentlab import Array, Arrays, in_threads
 from agentlab_fit.estimating.groups import GroupFit
 from agentlab_fit.estimating.hierarchy import Hierarchy
 from agentlab_fit.estimating.laplace import Laplace
@@ -74,6 +73,18 @@ class Estimation:
             for group in self.groups:
                 self._advance(group, stage, number)
 
+    def log_likelihoods(self, index: int) -> Array:
+        """After that step, each person's so far: the maximum, EM's marginal, or at last that of the estimates."""
+        stage, number = self.stages[index]
+        if stage == "alone":
+            return self.people["maximum.log_likelihood"][: (number + 1) * BATCH]
+        if stage in ("summarise", "gather"):
+            return self.people["log_likelihood"]
+        marginals = np.empty(len(self.problem.groups))
+        for group in self.groups:
+            marginals[group.people] = group.expected["marginal"]
+        return marginals
+
     def state(self) -> Arrays:
         return {f"{prefix}.{name}": each for prefix, arrays in self._stores().items() for name, each in arrays.items()}
 
@@ -110,7 +121,10 @@ class Estimation:
             group.improve()
         elif stage == "integrate":
             group.integrate()
-            self._keep(group.people, {"held_out": group.state["held_out"]})
+            # The evidence is less than the people's predictions of one another, by the cost of learning the group.
+            held_out = group.state["held_out"]
+            cost = (held_out.sum() - group.state["evidence"]) / len(held_out)
+            self._keep(group.people, {"held_out": held_out, "evidence": held_out - cost})
         elif stage in ("summarise", "gather"):
             found = group.results() if stage == "summarise" else self._from_chains(group)
             found["log_likelihood"] = heights_of(self.problem.likelihood, group.people, found["estimate"][:, None])[
@@ -127,8 +141,7 @@ class Estimation:
         """A step is one chain on any machine. With several threads, the next ones are run beside it."""
         if number not in self.chains_ahead:
             numbers = range(number, min(number + self.threads, self.method.chains))
-            with ThreadPoolExecutor(len(numbers)) as pool:
-                self.chains_ahead = dict(zip(numbers, pool.map(self._run_chain, numbers), strict=True))
+            self.chains_ahead = dict(zip(numbers, in_threads(self._run_chain, numbers, self.threads), strict=True))
         for name, draws in self.chains_ahead.pop(number).items():
             self.chains[name] = np.concatenate([self.chains[name], draws[None]]) if number else draws[None]
 
@@ -154,6 +167,5 @@ class Estimation:
             with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
                 return work(slice(start, start + most))
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            pieces = list(pool.map(quietly, range(0, count, most)))
+        pieces = in_threads(quietly, range(0, count, most), self.threads)
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

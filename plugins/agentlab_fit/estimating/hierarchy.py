@@ -37,6 +37,10 @@ class Hierarchy:
     def settings(self, u: Array) -> Array:
         return self.priors.links(u @ self.rotation.T)
 
+    def deviations(self, log_deviations: Array) -> Array:
+        """Those of the settings on their links' scale, from those of the coordinates."""
+        return np.sqrt(np.exp(2 * log_deviations) @ self.rotation.T**2)
+
     def coordinates(self, values: Array, group: Array, within: float) -> Array:
         """Those of some settings, which may lie on a bound, brought `within` some deviations of the group's mean."""
         mean, reach = group[: self.size], within * np.exp(group[self.size :])

@@ -16,6 +16,7 @@ AGREEMENT = 0.01
 OPTIMA_KEPT = 3
 _CANDIDATES_FOR_A_START = 8
 _FURTHER_STARTS = 3  # times as many, for a person whose first starts disagree
+_LEAPS, _CANDIDATES_FOR_A_LEAP = 12, 16
 # Settings lie on a ridge if the Hessian, scaled to a unit diagonal, has an eigenvalue below this.
 _RIDGE = 1e-4
 
@@ -33,6 +34,9 @@ class Maximiser:
         spread = np.where(self.links.kind == PROBIT, self.low + cube * (self.high - self.low), 1.5 * ndtri(cube))
         spread[0] = self.links.inverse(np.array([each.typical for each in parameters]))
         self.candidates = np.clip(spread, self.low, self.high).reshape(-1, _CANDIDATES_FOR_A_START, len(parameters))
+        shape = (_LEAPS, starts * _FURTHER_STARTS, _CANDIDATES_FOR_A_LEAP, len(parameters))
+        self.leaps = rng.normal(size=shape) * 10 ** rng.uniform(-1.5, 0.5, shape)
+        self.leaps[:, :, 0] = 0
 
     def fit(self, people: Array) -> Arrays:
         """For each person: `estimate`, `low`, `high` and `log_likelihood`, the best `optima`, and what is amiss."""
@@ -64,12 +68,14 @@ class Maximiser:
         points = np.zeros((len(people), len(self.candidates), len(self.low)))
         heights = np.full(points.shape[:2], -np.inf)
         first, further = slice(self.starts), slice(self.starts, None)
-        points[:, first], heights[:, first] = self._climb_from(people, self.candidates[first])
+        points[:, first], heights[:, first] = self._climb(people, self._best(people, self.candidates[None, first]))
         agreeing = (heights > heights.max(1, keepdims=True) - AGREEMENT).sum(1)
         if len(unsure := np.flatnonzero(agreeing < 0.7 * self.starts)):
-            points[unsure, further], heights[unsure, further] = self._climb_from(
-                people[unsure], self.candidates[further]
-            )
+            starts = self._best(people[unsure], self.candidates[None, further])
+            # Random leaps cross what a gradient cannot, such as the steps that a greedy choice puts in a likelihood.
+            for leaps in self.leaps:
+                starts = self._best(people[unsure], np.clip(starts[:, :, None] + leaps, self.low, self.high))
+            points[unsure, further], heights[unsure, further] = self._climb(people[unsure], starts)
         return points, heights
 
     def refit(self, likelihood: Likelihood, people: Array, optima: Array) -> Array:
@@ -79,14 +85,17 @@ class Maximiser:
         best = top.height.reshape(optima.shape[:2]).argmax(1)
         return self._settings(top.point.reshape(optima.shape)[np.arange(len(people)), best])
 
-    def _climb_from(self, people: Array, candidates: Array) -> tuple[Array, Array]:
-        """Each start is the best of a few candidates. The best of all would crowd into one valley."""
-        starts, each, size = candidates.shape
-        values = np.broadcast_to(self.links(candidates.reshape(-1, size)), (len(people), starts * each, size))
-        chosen = heights_of(self.likelihood, people, values).reshape(-1, starts, each).argmax(2)
-        surface = linked(self.likelihood, self.links, people.repeat(starts))
-        top = climb(surface, candidates[np.arange(starts), chosen].reshape(-1, size), self.low, self.high)
-        return top.point.reshape(-1, starts, size), top.height.reshape(-1, starts)
+    def _best(self, people: Array, candidates: Array) -> Array:
+        """Of each start's own few, from (person, start, candidate, parameter). The best of all would crowd together."""
+        shape = (len(people), *candidates.shape[1:])
+        values = np.broadcast_to(self.links(candidates), shape).reshape(len(people), -1, shape[3])
+        chosen = heights_of(self.likelihood, people, values).reshape(shape[:3]).argmax(2)
+        return np.take_along_axis(candidates, chosen[:, :, None, None], 2)[:, :, 0]
+
+    def _climb(self, people: Array, starts: Array) -> tuple[Array, Array]:
+        surface = linked(self.likelihood, self.links, people.repeat(starts.shape[1]))
+        top = climb(surface, starts.reshape(-1, starts.shape[2]), self.low, self.high)
+        return top.point.reshape(starts.shape), top.height.reshape(starts.shape[:2])
 
     def _settings(self, z: Array, open_ended: bool = False) -> Array:
         """The edge of the search is exactly the bound. Where there is none, it is infinite if `open_ended`."""
@@ -115,6 +124,8 @@ def _distinct(points: Array, heights: Array) -> Array:
 
 def _on_a_ridge(curvature: Array) -> Array:
     """Which settings can change together, as the factors of a product can, and leave the likelihood as it is."""
-    scale = np.sqrt(np.maximum(np.abs(np.diagonal(curvature, axis1=1, axis2=2)), 1e-12))
-    values, vectors = np.linalg.eigh(curvature / scale[:, :, None] / scale[:, None])
+    own = np.abs(np.diagonal(curvature, axis1=1, axis2=2))
+    # One without curvature of its own may be flat only between steps. Its profile tells.
+    scale, is_flat = np.sqrt(np.where(own < 1e-6, np.inf, own)), own[:, None] < 1e-6
+    values, vectors = np.linalg.eigh(curvature / scale[:, :, None] / scale[:, None] + is_flat * np.eye(own.shape[1]))
     return ((np.abs(vectors) > 0.1) & (np.abs(values) < _RIDGE)[:, None]).any(2)

@@ -16,7 +16,7 @@ from agentlab_fit.estimating.hierarchy import Hierarchy
 from agentlab_fit.estimating.links import apply_links, compiled
 from agentlab_fit.estimating.priors import look_up
 
-STATISTICS = ("diverging", "energy", "n_steps", "step_size", "depth")
+STATISTICS = ("diverging", "energy", "n_steps")
 
 
 def libraries() -> tuple[ModuleType, ModuleType]:
@@ -45,14 +45,14 @@ class Posterior:
         pull = (precision @ expected["mean"][..., None])[..., 0] + (expected["mean"] - group[:size]) / deviation**2
         self.spread = np.linalg.cholesky(np.cov(plausible.T) + 0.01 * np.diag(plausible.var(0) + 1e-12))
         self.frame = plausible.mean(0), self.spread, precision, pull, hierarchy.rotation, hierarchy.priors.links.arrays
+        self.fixed = self.spread, hierarchy.rotation, hierarchy.priors.table, hierarchy.spread
+        self.likelihood = hierarchy.likelihood.for_each_of(people)
         self.size = (2 + len(people)) * size
 
     def __call__(self, position: Array) -> tuple[float, Array]:
-        hierarchy = self.hierarchy
         group, u, centres, roots, values, slopes = _unpack(position, *self.frame)
-        heights, gradients = hierarchy.likelihood.with_gradient(self.people, values)
-        fixed = self.spread, hierarchy.rotation, hierarchy.priors.table, hierarchy.spread
-        return _density(position, group, u, centres, roots, heights, gradients, slopes, *fixed)
+        heights, gradients = self.likelihood(values)
+        return _density(position, group, u, centres, roots, heights, gradients, slopes, *self.fixed)
 
     def run_chain(self, warmup: int, draws: int, accept: float, seed: int) -> Arrays:
         """One chain's `groups` as (draw, entry), `people` as (draw, person, coordinate), and `STATISTICS`."""

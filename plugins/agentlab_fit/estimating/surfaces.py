@@ -1,6 +1,7 @@
 """What the estimators know of a model, and that function on a link's scale."""
 
 import math
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,8 @@ class Likelihood(Protocol):
     def __call__(self, people: Array, values: Array) -> Array: ...
 
     def with_gradient(self, people: Array, values: Array) -> tuple[Array, Array]: ...
+
+    def for_each_of(self, people: Array) -> Callable[[Array], tuple[Array, Array]]: ...
 
 
 def linked(likelihood: Likelihood, links: Links, people: Array) -> Surface:

@@ -1,0 +1,1 @@
+"""Passes that turn the program of a replay into a small function of the settings, and of their derivatives."""
