@@ -108,7 +108,7 @@ PARTIALS: dict[str, tuple[Partial, ...]] = {
     "atan2": (lambda out, y, x: x / (x * x + y * y), lambda out, y, x: -y / (x * x + y * y)),
     "minimum": (lambda out, a, b: out < b, lambda out, a, b: out >= b),
     "maximum": (lambda out, a, b: out > b, lambda out, a, b: out <= b),
-    "select": (None, lambda out, holds, a, b: holds, lambda out, holds, a, b: holds.select(0, 1)),
+    "select": (None, lambda out, holds, a, b: holds.select(1, 0), lambda out, holds, a, b: holds.select(0, 1)),
     "copysign": (lambda out, a, b: _sign(a) * _sign(out), None),
     "negate": (lambda out, x: -1,),
     "abs": (lambda out, x: _sign(x),),

@@ -122,6 +122,13 @@ def test_both_machines_and_onnx_have_every_operation_on_floats():
         np.testing.assert_allclose(found, ours[name][0], rtol=1e-5, atol=1e-6, err_msg=name)
 
 
+def test_any_condition_that_is_not_0_passes_the_whole_gradient():
+    condition, values = Tensor.given("condition", 3), Tensor.given("values", 3)
+    slope = gradient(condition.select(2 * values, 5 * values), [values])
+    found = computed(MACHINES["compiled"], {"slope": slope}, {"condition": [[0], [1], [7]], "values": np.ones((3, 1))})
+    assert found["slope"].ravel().tolist() == [5, 2, 2]
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_an_output_may_replace_what_it_is_made_from(machine):
     given = dict(zip("abc", np.random.default_rng(0).normal(0, 1, (3, 20, 20)), strict=True))
