@@ -38,7 +38,7 @@ def keep(store: Path, survey: Survey, record: Provenance) -> None:
     with suppress(
         UserError
     ):  # People's files may be gone by now, and must not be copied even if a task reads them too.
-        private = {path.resolve() for path in find_files(as_list(survey.lab.settings.data.file))}
+        private = {path.resolve() for path in find_files(as_list(survey.lab.settings.data.file or []))}
 
     def may_copy(paths: list[Path]) -> bool:
         nonlocal room
