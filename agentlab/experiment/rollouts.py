@@ -127,6 +127,10 @@ class Rollouts(Cohort):
         self._advance(BEGIN | self._new_world)
         self._work.header[:, BEGINS] = 1
 
+    def perceive(self) -> None:
+        """As in `Batch`. The recorder takes the last look of a trial that is cut short."""
+        self._advance(PERCEIVE)
+
     def _be_born(self, newborn: Batch) -> None:
         newborn["tick.passage"] = -2
         newborn._drive(BEGIN, self._life)
@@ -211,7 +215,7 @@ class Rollouts(Cohort):
         if self._engine.uses_python or not isinstance(drive, Binding):
             return Routine(1, None, lambda turn: self._advance(orders))
         told = _setting(drive.orders[:3], [orders, self._life.start, self._life.stop])
-        kernel = Routine.of(drive.address, drive.arguments[None, None], drive)._replace(in_python=drive.raise_for)
+        kernel = Routine.of(drive.address, drive.arguments[None, None], drive)._replace(raise_for=drive.raise_for)
         return Routine.in_order([told, _setting(drive.cursor.view(float), 0), kernel])
 
     def state(self) -> Arrays:

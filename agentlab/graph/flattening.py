@@ -157,8 +157,6 @@ class Flattening:
             case program.Loop():
                 self._loop(statement)
                 return False
-            case program.Group(body):
-                return self.run(body)
             case program.Draw(out):
                 self._draws.append(Symbol("unknown", (), "it draws a random number", self._place))
                 self._registers[out] = self._draws[-1]

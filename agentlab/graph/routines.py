@@ -30,10 +30,10 @@ class Routine(NamedTuple):
     turns: int
     # For each turn, rows of a function's address, that of its arguments, and that of a float32 which skips it if 0.
     table: Array | None = None
-    # In place of a table, what does one turn. Beside one, what raises the error of a function that has failed.
-    in_python: Callable[[int], object] | None = None
+    in_python: Callable[[int], object] | None = None  # in place of a table, what does one turn
     scratch: int = 0  # how many float32 its functions need for themselves
     kept: object = None  # whatever its addresses point into
+    raise_for: Callable[[int], None] | None = None  # raises the error of a function that has returned other than 0
 
     @classmethod
     def of(cls, address: int, arguments: Array, kept: object, scratch: int = 0, when: Array | int = 0) -> "Routine":
@@ -51,8 +51,10 @@ class Routine(NamedTuple):
         if len(tables) < len(routines):
             return cls(turns, None, lambda turn: [each(turn % each.turns, 1) for each in routines])
         table = np.concatenate([np.broadcast_to(each, (turns, *each.shape[1:])) for each in tables], 1)
-        explain = next((each.in_python for each in routines if each.in_python), None)
-        return cls(turns, np.ascontiguousarray(table), explain, max(each.scratch for each in routines), routines)
+        raise_for = next((each.raise_for for each in routines if each.raise_for), None)
+        return cls(
+            turns, np.ascontiguousarray(table), None, max(each.scratch for each in routines), routines, raise_for
+        )
 
     @classmethod
     def in_order(cls, routines: Sequence["Routine"]) -> "Routine":
@@ -81,8 +83,8 @@ class Routine(NamedTuple):
             return
         table = self.table[turns.start : turns.stop]
         if status := _runner()(table.ctypes.data, table.size // 3, _scratch(self.scratch)):
-            assert self.in_python
-            self.in_python(status)
+            assert self.raise_for
+            self.raise_for(status)
 
 
 def words(*numbers: Array | int) -> Array:

@@ -64,6 +64,10 @@ class _Node:
         return self.shape[0] * self.shape[1]
 
     @property
+    def room(self) -> int:
+        return self.size + -self.size % _CACHE_LINE
+
+    @property
     def whole(self) -> "_View":
         return _View(self, 0, Layout.dense(*self.shape))
 
@@ -258,21 +262,17 @@ def _allocate(steps: list[tuple[Kernel, list[_View]]]) -> int:
     """Gives memory to the nodes that have none, and hands it on as soon as it can, to stay in the CPU's cache."""
     roots = [dict.fromkeys(view.node.root[0] for view in views) for _, views in steps]
     last_use = {node: number for number, own in enumerate(roots) for node in own}
-    taken: dict[_Node, range] = {}
-    most = 0
+    free: dict[int, list[int]] = {}  # the offsets of free room of each size, with the most recently used last
+    end = 0
     for number, own in enumerate(roots):
         for node in (node for node in own if node.place is None):
-            start = 0
-            for span in sorted(taken.values(), key=lambda span: span.start):
-                if start + node.size <= span.start:
-                    break
-                start = span.stop + -span.stop % _CACHE_LINE
-            node.place, taken[node] = Place(SCRATCH, start), range(start, start + node.size)
-            most = max(most, start + node.size)
+            if not free.get(node.room):
+                free[node.room], end = [end], end + node.room
+            node.place = Place(SCRATCH, free[node.room].pop())
         for node in own:
-            if last_use[node] == number:
-                taken.pop(node, None)
-    return most
+            if last_use[node] == number and node.place and node.place.space == SCRATCH:
+                free[node.room].append(node.place.offset)
+    return end
 
 
 def _place(view: _View) -> Place:

@@ -20,6 +20,8 @@ learner:
   noise_dt: 1.0
   actor_rate: 0.0003
   tau: 0.02
+  # PPO too gets a small budget.
+  steps: 100000
   # For DDPG and PPO.
   gamma: 0.98
 test:

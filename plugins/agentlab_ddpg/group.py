@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agentlab import Array, Arrays, Batch, Evaluator, Rollouts
+from agentlab import Array, Arrays, Evaluator, Rollouts
 from agentlab.graph import Function, Machine, Routine
 from agentlab_ddpg.settings import Settings
 from agentlab_ddpg.update import Graphs
@@ -68,7 +68,7 @@ class Group:
         lab, lanes, stretches = self._lab, self.lanes, []
         rngs = [lab.rng("ddpg", agent, episode) for agent in lanes.agents]
         lanes.begin(episode, progress=lab.progress(episode))
-        Batch.perceive(lanes)
+        lanes.perceive()
         with self._plan.machine.holding(self._networks):
             while lanes["tick.running"].any():
                 stretches.append(self._stretch(rngs))

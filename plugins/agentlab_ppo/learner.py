@@ -7,6 +7,7 @@ from agentlab import Array, Evaluator, Network, Training, UserError
 from agentlab_ppo.settings import Settings
 
 _MOST_STEPS_IN_AN_UPDATE = 2**24  # which float32 still counts exactly
+_LONGEST_UNROLL = 2048  # each step of it is planned apart
 
 
 class Ppo(Settings):
@@ -23,6 +24,8 @@ class Ppo(Settings):
                 f"learner.minibatches={self.minibatches} leaves fewer than two of an update's "
                 f"{self.lanes * self.horizon} steps for each. Lower it, or raise learner.lanes or learner.horizon."
             )
+        if min(self.unroll, self.horizon) > _LONGEST_UNROLL and any(network.memory for network in lab.networks()):
+            raise UserError(f"A gradient goes back up to {_LONGEST_UNROLL:,} steps. Lower learner.unroll.")
         if steps > _MOST_STEPS_IN_AN_UPDATE:
             raise UserError(
                 f"An update takes up to {_MOST_STEPS_IN_AN_UPDATE:,} steps, not {steps:,}. "

@@ -113,12 +113,13 @@ class Objective:
             outputs, memory = network.step(
                 weights, network.scaled(weights, seen["inputs"]).detached(), own, of_the_controller(outcome)
             )
-            chances, entropy = self.policy.judge(logits_of(outputs), weights[NOISE], outcome["drawn"])
+            chances, entropy = self.policy.judge(logits := logits_of(outputs), weights[NOISE], outcome["drawn"])
             change = chances - Tensor.given("log_chances", self._steps)[steps].T
             ratio, gain = change.apply("exp"), (Tensor.given("advantages", self._steps)[steps].T - mean) * factor
             # The smaller of the clipped and the plain objective, as one bound for each step.
             gain = (gain * ratio).apply("minimum", gain + settings.clip * gain.apply("abs"))
-            gain = gain + settings.entropy_weight * entropy if settings.entropy_weight else gain
+            spread = entropy - self.policy.squashing(logits, weights[NOISE], outcome["drawn"] - outcome["logits"])
+            gain = gain + settings.entropy_weight * entropy + Tensor.given("exploration") * spread
             taken = self._taken(steps)
             terms.append([taken.select(each, 0) for each in (gain, entropy, ratio - 1 - change)])
         gain, entropy, divergence = (reduce(add, each) for each in zip(*terms, strict=True))

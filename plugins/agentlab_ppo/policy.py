@@ -51,3 +51,12 @@ class Policy:
             chances.append(-0.5 * errors * errors - log_noise)
             entropies.append((log_noise + _NORMAL_ENTROPY).stretched(*errors.shape))
         return Tensor.join(chances).sum(0), Tensor.join(entropies).sum(0)
+
+    def squashing(self, logits: Tensor, log_noise: Tensor, kicks: Tensor) -> Tensor:
+        """What the logistic function takes from the entropy, judged by the noise `kicks` that was drawn.
+
+        With it, the entropy is that of the outputs themselves, which is low where they are pressed against 0 or 1.
+        """
+        scaled = kicks[self.continuous] * (log_noise - log_noise.detached()).apply("exp")
+        size = (logits[self.continuous] + scaled).apply("abs")
+        return (size + 2 * (1 + (-size).apply("exp")).apply("log")).sum(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agentlab import Array, Arrays, Batch, Rollouts, UserError
+from agentlab import Array, Arrays, Rollouts, UserError
 
 # All that other parts can see of a controller.
 _SHOWN = ("tick.outputs", "tick.units")
@@ -67,7 +67,7 @@ class Trail:
                     lanes.set_spare(first[f"first_noise{player}"][lane], player)
                 lanes.taking_in_weights()()
                 lanes.begin(episodes, progress=first["first_progress"][lane], which=joining)
-            Batch.perceive(lanes)  # which leaves the waiting lanes alone
+            lanes.perceive()
             if step < count:
                 for name, values in self._steps.items():
                     lanes[name] = values[step]

@@ -13,10 +13,12 @@ class Settings(Learner):
     unit = "update"
     trains_each_agent = True
     scales_inputs = True
-    earlier_defaults = {"champion": "plain"}
+    earlier_defaults = {"champion": "plain", "exploration": 0.0}
     example = ("environment=_bench", "agents=2")
 
-    steps: int = Field(100_000, ge=0, le=10**12, description="of the task, for each agent; rounded up to whole updates")
+    steps: int = Field(
+        2_000_000, ge=0, le=10**12, description="of the task, for each agent; rounded up to whole updates"
+    )
     lanes: int = Field(8, ge=1, le=4096, description="trials that an agent runs side by side")
     horizon: int = Field(64, ge=1, le=100_000, description="steps in each lane between two updates")
     epochs: int = Field(4, ge=1, le=1000, description="passes over those steps in an update")
@@ -28,6 +30,7 @@ class Settings(Learner):
     gae_lambda: float = Field(0.95, ge=0, le=1, description="0 trusts the critic, 1 the rewards that followed")
     clip: float = Field(0.2, gt=0, description="an update gains nothing by changing a probability by more than this")
     entropy_weight: float = Field(0.0, ge=0, description="of the bonus for staying random")
+    exploration: float = Field(0.3, ge=0, description="first weight of a fading bonus for using each action's range")
     value_weight: float = Field(0.5, ge=0, description="of the critic's squared error in the loss")
     gradient_limit: float = Field(0.5, gt=0, description="a longer gradient is cut to this length")
     noise: float = Field(2.0, gt=0, le=100, description="first standard deviation on a continuous output's logit")

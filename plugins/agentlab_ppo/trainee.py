@@ -12,6 +12,7 @@ from agentlab_ppo.retracing import Trail
 from agentlab_ppo.update import Update
 
 _TRIALS_AT_THE_START = 4
+_EXPLORING_SHARE = 0.7  # of the run, over which the bonus for exploring is lost
 
 
 class Trainee:
@@ -80,7 +81,7 @@ class Trainee:
         for update, routine in zip(self.updates, self._routines[1], strict=True):
             if not np.isfinite(update.arrays["tape"]).all():
                 raise self._not_finite(update, index)
-            update.prepare(rate, rng)
+            update.prepare(rate, settings.exploration * max(1 - lab.progress(index) / _EXPLORING_SHARE, 0), rng)
             with update.plan.machine.holding(update.arrays):
                 routine()
         each = [update.numbers() for update in self.updates for _ in update.tapes]

@@ -30,7 +30,7 @@ class Update:
             **dict.fromkeys(("weights", "momentum", "variance", "gradient"), (actor + critic, 1)),
             **dict.fromkeys(("advantages", "returns"), (steps, 1)),
             **dict.fromkeys(("values", "later_values", "log_chances"), (math.prod(plan.appraised), 1)),
-            **dict.fromkeys(("adam_steps", "rate"), (1, 1)),
+            **dict.fromkeys(("adam_steps", "rate", "exploration"), (1, 1)),
             **dict.fromkeys(("return_units", "latest"), (2, 1)),
             **dict.fromkeys(("return_moments", "standard"), (3, 1)),
             "tape": (steps, objective.explorer.spans["spare"].start),
@@ -107,10 +107,10 @@ class Update:
         descent = functions["descent"](arrays | adam | {"adam.steps": arrays["adam_steps"]})
         return Routine.in_turns([standard, *gradients, *[descent] * descends])
 
-    def prepare(self, rate: float, rng: np.random.Generator) -> None:
+    def prepare(self, rate: float, exploration: float, rng: np.random.Generator) -> None:
         """Set the learning rate, and shuffle the runs for each pass."""
         plan, order = self.plan, self.arrays["order"]
-        self.arrays["rate"][0, 0] = rate
+        self.arrays["rate"][0, 0], self.arrays["exploration"][0, 0] = rate, exploration
         np.add(rng.permuted(plan.starts, axis=1).reshape(len(order), 1, 1, -1), plan.offsets, out=order)
 
     def numbers(self) -> Array:

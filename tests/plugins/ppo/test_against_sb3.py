@@ -138,7 +138,7 @@ def prepared(actions, epochs):
         return action, *model.policy.evaluate_actions(observations, action)[:2]
 
     model.policy.forward = act_as_we_did
-    update.prepare(0.05, np.random.default_rng(0))
+    update.prepare(0.05, 0, np.random.default_rng(0))
     update.appraising()()
     return update, model, weights, theirs
 

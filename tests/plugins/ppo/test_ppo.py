@@ -107,6 +107,39 @@ def test_the_graph_sees_what_the_engine_did_across_the_ends_of_trials(overrides)
             assert abs(divergence) < 1e-7
 
 
+@pytest.mark.parametrize(
+    "task", [("environment=_cue", "controller=rnn"), ("environment=_wander", "controller=_hebbian")]
+)
+def test_the_gradient_through_a_memory_is_the_slope_of_the_loss(task):
+    sizes = "learner.horizon=12", "learner.unroll=12", "learner.epochs=1", "learner.minibatches=1", "learner.clip=99"
+    lab = agentlab.compose(*task, "learner=ppo", *SMALL, *sizes, "scale_inputs=false", "learner.champion=plain")
+    (trainee,) = lab.learner.start(lab, None).trainees
+    (update,), rng = trainee.updates, np.random.default_rng(0)
+    update.row[:] = rng.normal(0, 0.4, len(update.row))
+    trainee.collect(0)
+    update.prepare(0, 0, rng)
+    update.appraising()()
+    learn, row = update.learning(personal=None, descends=False), update.row.copy()
+    learn()
+    slope, losses = update.arrays["gradient"][: len(row), 0].copy(), []
+    for sign in (1, -1):
+        update.row[:] = row + sign * 0.003 * slope / np.linalg.norm(slope)
+        learn()
+        losses.append(update.numbers()[-1])
+    assert (losses[0] - losses[1]) / 0.006 == pytest.approx(np.linalg.norm(slope), rel=0.01)
+
+
+def test_exploration_keeps_a_bounded_action_off_its_bounds():
+    def spread(exploration):
+        overrides = "environment=_wander", "learner=ppo", "learner.steps=50000", "schedule_length=100000"
+        training = trained(*overrides, "learner.noise=0.3", f"learner.exploration={exploration}")[1]
+        return training.trainees[0].updates[0].noise()
+
+    # Nothing that it does matters, and logits with a deviation of 1.75 spread the outputs most evenly.
+    assert spread(3) == pytest.approx([1.75, 1.75], abs=0.25)
+    assert spread(0).max() < 0.6
+
+
 def test_choices_are_drawn_by_softmax():
     lab = agentlab.compose(*CUE, "environment.delay=0", "learner.horizon=250")
     (trainee,) = lab.learner.start(lab, None).trainees
