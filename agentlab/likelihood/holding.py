@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from agentlab.engine.calls import Call
+from agentlab.engine.layout import rows_of
 from agentlab.engine.passes import accesses, rewrite
 from agentlab.engine.planning import rows_used
 from agentlab.engine.python.interpreter import Interpreter
@@ -76,11 +77,21 @@ class HoldingInterpreter(Interpreter):
         return Lesions(clamps, lesions.shadows if lesions else np.arange(rows))
 
     def _call(self, lane: Lane, call: Call, player: int) -> None:
+        """A write that a branch skips goes unseen. So a row that has no past to read gets its value beforehand."""
+        frame, written = lane.spaces["frame"], self._written.get(call, ())
+        for row in (row for row in written if frame[row] == 0 and row not in self._lasting):
+            frame[row] = frame[self.held[row]]
         super()._call(lane, call, player)
-        if call.part == 0:
-            frame = lane.spaces["frame"]
-            for row in self._written[call]:
-                frame[row] = frame[self.held[row]]
+        for row in written:
+            frame[row] = frame[self.held[row]]
+
+    @cached_property
+    def _lasting(self) -> Collection[int]:
+        """The rows that may hold something from an earlier step."""
+        assembly = self.assembly
+        if assembly.roster.environment.max_steps > 1:
+            return self.held.keys() - {assembly.slots[name].offset for name in ("reward", "correct", "wrong")}
+        return rows_of(assembly.areas.world.slots["learnt_rows"])
 
     @cached_property
     def _written(self) -> dict[Call, set[int]]:

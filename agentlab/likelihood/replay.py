@@ -19,7 +19,7 @@ from agentlab.people.people import People
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 
-_NUMBERS_AT_ONCE = 2**21
+_NUMBERS_AT_ONCE = 2**19
 _FIRST_NUMBER = 2 * 10**7  # past the registers of the reader and of the engine's passes
 
 
@@ -122,9 +122,9 @@ class Replay:
         """
         noted, count = sensed | later, count or len(self.people)
         lengths = np.bincount(self.people.person)[:count]
-        at_once, pieces = max(_NUMBERS_AT_ONCE // (int(lengths.max()) * len(noted)), 1), []
-        ordered = [*sensed, *(name for name in later if name not in sensed)]
-        order = np.array([len(noted), len(sensed), *(int((later | sensed)[name]) for name in ordered)], np.float32)
+        at_once = max(_NUMBERS_AT_ONCE // (int(lengths.max()) * len(noted)), 1)
+        found, starts = {name: np.empty(lengths.sum()) for name in noted}, np.cumsum(lengths) - lengths
+        order = np.array([len(noted), len(sensed), *map(int, noted.values())], np.float32)
         for some in np.split(np.arange(count), range(at_once, count, at_once)):
             work = self.work(len(some), 1, results=int(lengths[some].max()) * len(noted))
             work.results[:], work.owner_of[:], work.keys = np.nan, np.arange(len(some)), self._keys(some, stream)
@@ -136,8 +136,9 @@ class Replay:
             finally:
                 frames.close()
             steps = work.results.reshape(len(some), -1, len(noted))
-            pieces.append(steps[np.arange(steps.shape[1]) < lengths[some, None]])
-        return dict(zip(ordered, np.concatenate(pieces).T, strict=True))
+            for name, values in zip(noted, steps[np.arange(steps.shape[1]) < lengths[some, None]].T, strict=True):
+                found[name][starts[some[0]] :][: len(values)] = values
+        return found
 
 
 def _rewritten(

@@ -1,6 +1,7 @@
 """People's rows, laid out as the loop reads them."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from agentlab.support.arrays import Array
 
 # The share of each person's rows from which the rest are predicted.
 EARLY_SHARE = 0.8
+# A fit has several engines, and a large study's table is most of its memory.
+_tables: WeakKeyDictionary[People, dict[object, tuple[Array, Array]]] = WeakKeyDictionary()
 
 
 class Columns:
@@ -32,6 +35,12 @@ class Columns:
         The directory has an entry for `side_by_side`, then one for each person, and one for each one's early rows.
         `by_trial` says whether trials begin where the data say.
         """
+        key = repr(vars(self)), before.tobytes(), by_trial
+        if key not in (tables := _tables.setdefault(people, {})):
+            tables[key] = self._laid_out(people, before, by_trial)
+        return tables[key]
+
+    def _laid_out(self, people: People, before: Array, by_trial: bool) -> tuple[Array, Array]:
         count, total = len(people), len(people.person)
         bounds = np.searchsorted(people.person, np.arange(count + 1))
         first, end = bounds[:-1], bounds[1:]

@@ -66,14 +66,19 @@ def _tables_in(folder: Path) -> list[Path]:
 
 def read_files(files: Sequence[Path], settings: DataSettings) -> Iterator["DataFrame"]:
     """Each file's table. What its path says becomes columns: `file`, `folder`, and BIDS's `sub`, `ses`, `run`..."""
-    for path in files:
-        frame = registry().hook.agentlab_read_table(path=path)
-        table = read_table(path, settings.sheet) if frame is None else as_table(frame, str(path))
-        entities = dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9]+)(?=_|$)", path.stem))
-        for name, value in (entities | {"file": path.stem, "folder": path.resolve().parent.name}).items():
-            if find_column(table, name) is None:
-                table[name] = np.full(len(table), value, object)
-        yield table
+    return (_read_file(path, settings) for path in files)
+
+
+def _read_file(path: Path, settings: DataSettings) -> "DataFrame":
+    import pandas as pd
+
+    frame = registry().hook.agentlab_read_table(path=path)
+    table = read_table(path, settings.sheet) if frame is None else as_table(frame, str(path))
+    entities = dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9]+)(?=_|$)", path.stem))
+    for name, value in (entities | {"file": path.stem, "folder": path.resolve().parent.name}).items():
+        if find_column(table, name) is None:
+            table[name] = pd.Series(value, table.index, object)
+    return table
 
 
 def column_for(table: "DataFrame", name: str, key: str) -> str:

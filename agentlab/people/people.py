@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Factor(NamedTuple):
         return np.array(self.levels, str)[self.codes]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class People:
     """Rows of trials, person after person and session after session.
 
@@ -67,6 +67,20 @@ class People:
     def total(self, rows: Array) -> Array:
         """Each person's sum of a number that every row has."""
         return np.bincount(self.person, rows, len(self))
+
+    def first(self, count: int) -> "People":
+        """The first so many people."""
+        rows = slice(np.searchsorted(self.person, count))
+        return replace(
+            self,
+            names=self.names[:count],
+            person=self.person[rows],
+            session=self.session[rows],
+            values={label: values[rows] for label, values in self.values.items()},
+            trial=self.trial[rows],
+            groups=self.groups._replace(codes=self.groups.codes[:count]),
+            conditions={name: own._replace(codes=own.codes[rows]) for name, own in self.conditions.items()},
+        )
 
     def digest(self, scored: Sequence[Array]) -> str:
         """A text that is equal for the same people with the same values in the rows that are `scored`."""

@@ -38,6 +38,7 @@ def read_people(settings: DataSettings, wanted: Sequence[Wanted]) -> People:
     rows = _Rows(settings, wanted, several=len(files) > 1)
     for table in read_files(files, settings):
         rows.add(table)
+        del table  # or the last one would stay in memory
     return rows.people()
 
 
@@ -109,7 +110,7 @@ class _Rows:
     def people(self) -> People:
         if not self.pieces:
             raise UserError(self.emptiness)
-        columns = {place: np.concatenate(pieces) for place, pieces in self.pieces.items()}
+        columns = {place: np.concatenate(self.pieces.pop(place)) for place in list(self.pieces)}
         names, person = _factor(columns["subject", ""])
         order = np.lexsort([*(columns["order", name] for name in reversed(as_list(self.settings.order))), person])
         person = person[order]
@@ -119,11 +120,11 @@ class _Rows:
             return np.diff(codes, prepend=codes[0]) != 0
 
         begins = (np.diff(person, prepend=-1) != 0) | changes("session")
-        return People(
+        people = People(
             names,
             person,
             (np.cumsum(begins) - 1).astype(np.int32),
-            {label: columns["value", label][order] for label in self.headers},
+            {label: columns.pop(("value", label))[order] for label in self.headers},
             self.headers,
             [each.label for each in self.wanted if each.role == "choice" and each.label in self.headers],
             changes("trial"),
@@ -132,6 +133,12 @@ class _Rows:
             else Factor([""], np.zeros(len(names), np.int32)),
             {name: _factor(columns["condition", name][order]) for name in self.conditions},
         )
+        if people.missed.all():
+            raise UserError(
+                f"Every trial counts as missed, since {listed(self.headers[label] for label in people.choices)} is "
+                "blank in all of them. Check data.columns and data.codes."
+            )
+        return people
 
     def _groups(self, cells: Array, names: Sequence[str], person: Array) -> Factor:
         levels, codes = _factor(cells)

@@ -10,6 +10,7 @@ import math
 import re
 import statistics
 import sys
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -140,7 +141,7 @@ def _table(rows: Iterable[Row], file: str, header_at: int | None = None) -> "Dat
     named = [name for name in header if name]
     if twice := next((name for name in named if named.count(name) > 1), None):
         raise UserError(f"{file} has two columns called {twice}. Rename one.")
-    index, cells, width = [], list[str](), len(header)
+    index, cells, width = array("q"), list[str](), len(header)
     for at, row in chain(top[start + 1 :], numbered):
         if row[0] in _LAST_LINES or row == header:  # A header recurs where files were joined.
             continue
@@ -151,7 +152,7 @@ def _table(rows: Iterable[Row], file: str, header_at: int | None = None) -> "Dat
         index.append(at)
         cells.extend(map(sys.intern, row))  # Most cells repeat, and a large study would not fit in memory otherwise.
     body = np.array(cells, object).reshape(len(index), width)
-    table = pd.DataFrame(body, pd.Index(index, dtype=int), header, dtype=object, copy=False)
+    table = pd.DataFrame(body, pd.Index(np.array(index)), header, dtype=object, copy=False)
     table = table if len(named) == width else table[named]
     table.attrs["file"] = file
     return table

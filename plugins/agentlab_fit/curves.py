@@ -22,6 +22,7 @@ def curves(wiring: Wiring, people: People, simulated: Sequence[People]) -> Array
     arrays = {}
     for title, (real, *others) in found.items():
         mean = np.array([estimate(column)[:3] for column in real[1:].T]).T
+        mean = mean.clip(0, 1) if title.startswith("share of ") else mean
         means = np.array([mean_defined(other[1:]) for other in others])
         arrays[f"curve.{title}"] = np.vstack(
             [real[0], mean, mean_defined(means), np.fmin.reduce(means), np.fmax.reduce(means)]
@@ -70,7 +71,7 @@ def examples(people: People, label: str, predicted: Array, explained: Array) -> 
     return {f"example.{label}.{person}": both[:, people.person == person] for person in chosen}
 
 
-def strange_values(people: People, simulated: People) -> list[str]:
+def strange_values(people: People, simulated: People, scored: Sequence[str]) -> list[str]:
     """Outcomes coded 0 and 1 where the task means −1 and 1 are within any bounds, and only a simulation shows it."""
     said = []
     for label, values in simulated.values.items():
@@ -78,7 +79,7 @@ def strange_values(people: People, simulated: People) -> list[str]:
             np.unique(each[~np.isnan(each) & ~people.missed].round(6)) for each in (people.values[label], values)
         )
         if (
-            label not in people.choices
+            label not in scored
             and 1 < len(made) <= _FEW_VALUES
             and len(given) <= _FEW_VALUES
             and not np.isin(given, made).all()

@@ -13,7 +13,7 @@ from agentlab_fit.model import Model
 from agentlab_fit.posterior import diagnose
 from agentlab_fit.summaries import contrasts, typical_values
 
-_MOST_STUDIES, _ROWS_SIMULATED = 20, 1_000_000
+_MOST_STUDIES, _MOST_SIMULATED, _ROWS_SIMULATED = 20, 1000, 500_000
 
 
 class Findings:
@@ -105,8 +105,9 @@ class Findings:
 
     @cached_property
     def _simulated(self) -> list[People]:
-        simulate = Simulation(self.model.lab, self.people, self.model.agents)
-        studies = min(max(_ROWS_SIMULATED // len(self.people.person), 1), _MOST_STUDIES)
+        some = self.people.first(_MOST_SIMULATED)
+        simulate = Simulation(self.model.lab, some, self.model.agents)
+        studies = min(max(_ROWS_SIMULATED // len(some.person), 1), _MOST_STUDIES)
         return [simulate(self.settings, stream) for stream in range(studies)]
 
     def entries(self) -> dict[str, object]:
@@ -128,7 +129,9 @@ class Findings:
             "typical": typical_values(model, estimation) if estimation else [],
             "contrasts": contrasts(model, estimation) if estimation else [],
         }
-        said = notes.about_the_model(model, self.scored) + strange_values(self.people, self._simulated[0])
+        said = notes.about_the_model(model, self.scored) + strange_values(
+            self.people.first(_MOST_SIMULATED), self._simulated[0], model.traces.scored
+        )
         said += notes.about_the_estimates(model, estimation, self.sampling) if estimation else []
         said += notes.about_chance(model, self.at_chance)
         score = totals.get("held_out", totals["log_likelihood"])

@@ -40,8 +40,15 @@ class Fit(Learner, Method):
         from agentlab_fit.limits import limits_of
 
         lab = _whole(lab)
-        if len(lab.settings.fit) > _MOST_PARAMETERS:
-            raise UserError(f"A fit estimates up to {_MOST_PARAMETERS} settings for each person. Hold some of them.")
+        keys, by = lab.settings.fit, lab.settings.data.by
+        assert lab.people
+        if sum(len(lab.people.conditions[by[key]].levels) if key in by else 1 for key in keys) > _MOST_PARAMETERS:
+            raise UserError(
+                f"A fit estimates up to {_MOST_PARAMETERS} numbers for each person, counting each condition of "
+                "data.by. Hold some settings, or use a column with fewer conditions."
+            )
+        for key in (key for key in by if keys and key not in lab.varied and not lab.has_init):
+            raise UserError(f"data.by names {key}, which is not fitted. Add it to fit, or leave it out.")
         if lab.genes:
             raise UserError("learner=fit evolves nothing. Name the settings in fit, and leave evolve out.")
         if np.isnan(lab.origin).any() and not lab.has_init:

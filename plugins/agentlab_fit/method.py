@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 # People are fitted alone in batches of this many, between which a run can stop.
-BATCH = 1024
+BATCH = 4096
 
 
 class Method(BaseModel):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 from scipy.linalg import block_diag, helmert
 
-from agentlab import Array, Arrays, Lab, Likelihood, People, Traces, UserError
+from agentlab import Array, Arrays, Lab, Likelihood, People, Rating, Traces, UserError
 from agentlab_fit.estimating.estimation import Estimation, Problem
 from agentlab_fit.estimating.links import Parameter
 from agentlab_fit.estimating.priors import Priors
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from agentlab_fit.learner import Fit
 
 _PROBES, _PEOPLE_PROBED = 8, 64
+# Ratings are fitted perfectly if their density is that of a noise below this share of all the ratings' range.
+_NO_NOISE = 1e-6
 
 
 class Model:
@@ -114,3 +116,19 @@ class Model:
                 f"No setting in fit changes the likelihood: {', '.join(self.idle)}. Name ones that reach the choices "
                 "or the ratings, or give fit=[] to score the model as it is."
             )
+
+    def refuse_perfect_fits(self, estimates: Array) -> None:
+        """If a person's ratings never vary, their noise can shrink for ever, and they would outweigh all the others."""
+        people = self.people
+        for label in (label for label in self.lab.wiring.labels(Rating) if label in people.values):
+            rated = ~np.isnan(people.values[label]) & ~people.missed
+            given, who = people.values[label][rated], people.person[rated]
+            if len(np.unique(who)) == len(np.unique(who[1:][(np.diff(given) != 0) & (np.diff(who) == 0)])):
+                continue
+            scores = self.traces.tallies(self.settings(estimates))[f"score.{label}"][rated]
+            if (perfect := scores > -np.log(_NO_NOISE * (np.ptp(given) or 1))).any():
+                name = people.names[int(who[np.argmax(perfect)])]
+                raise UserError(
+                    f"The ratings of {name} never vary, so their likelihood has no maximum. Leave that person out with "
+                    "data.where, or give the noise a least value with 'learner.bounds={KEY:[LOW,null]}'."
+                )

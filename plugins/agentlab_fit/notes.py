@@ -41,15 +41,13 @@ def about_the_model(model: Model, scored: Mapping[str, Array]) -> list[str]:
 
 def about_the_estimates(model: Model, estimation: Estimation, sampling: Mapping[str, float]) -> list[str]:
     found, names, said = estimation.people, model.people.names, []
-    is_alone = estimation.method.method == "mle"
-    flags = {
-        "at_bound": "is at a bound" if is_alone else "has its maximum likelihood at a bound",
-        "unidentified": "cannot be identified from the data"
-        + ("" if is_alone else ", and follows the prior or the group,"),
-    }
+    hint = "" if estimation.method.method == "mle" else " There the prior or the group decides."
+    flags = {"at_bound": "The maximum likelihood is at a bound", "unidentified": "A setting cannot be identified"}
     for flag, words in flags.items():
-        for name, which in zip(model.likelihood.names, found[f"maximum.{flag}"].T, strict=True):
-            said += [f"{name} {words} for {_who(names, which)}."] * bool(which.any())
+        which = found[f"maximum.{flag}"]
+        counts = zip(model.likelihood.names, which.sum(0), strict=True)
+        if own := ", ".join(f"{name} ({count:,})" for name, count in counts if count):
+            said.append(f"{words} for {_who(names, which.max(1))}, in {own}." + hint * (flag == "unidentified"))
     if (lonely := found["maximum.agreeing_starts"] < min(2, estimation.method.starts)).any():
         said.append(
             f"The starts disagree for {_who(names, lonely)}: no two reached the best maximum, so a higher may exist. "

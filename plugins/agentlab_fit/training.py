@@ -34,6 +34,8 @@ class Fitting(Training):
         heights = self.estimation.log_likelihoods(index)
         if not np.isfinite(heights).all():
             raise UserError(self._why_impossible(people.names[int(np.argmin(np.isfinite(heights)))]))
+        if self.estimation.stages[index][0] == "alone" and len(heights) == len(people):
+            self.model.refuse_perfect_fits(self.estimation.people["maximum.estimate"])
         return {"best": heights.max(), "mean": heights.mean()}
 
     def _why_impossible(self, name: str) -> str:

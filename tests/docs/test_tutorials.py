@@ -66,6 +66,7 @@ def test_fitting_a_mood():
     assert "“biased” explains these people best, and clearly so" in printed
     assert re.search(r"over studies.*? biased 1 0 unbiased 0 1 ", printed)
     assert "hardly tells people apart in controller.greed" in printed
+    assert "The people beside the simulated model" in Path("biased/report.html").read_text("utf-8")
     typical = {name: ends for _, name, _, *ends in agentlab.load("biased").result["fit"]["typical"]}
     assert typical["controller.bias"][0] < 0.8 < typical["controller.bias"][1]
     assert typical["controller.greed"][0] < 4 < typical["controller.greed"][1]

@@ -80,6 +80,25 @@ def test_maximum_likelihood_has_profile_intervals_and_says_what_is_at_a_bound():
     assert found["held_out"][1] == pytest.approx(2 * math.log(0.1) + 8 * math.log(0.9), abs=0.01)
 
 
+def test_a_likelihood_in_steps_is_climbed_by_leaps():
+    def stairs(_, a, b):
+        return -np.floor(30 * np.hypot(a.real - 0.83, b.real - 0.21)) + 0 * a
+
+    found = estimate(Formula(stairs), [SHARE, SHARE], 1, method="mle").people
+    assert found["log_likelihood"][0] == 0
+    assert not found["maximum.unidentified"].any()
+
+
+def test_an_interval_follows_a_long_valley_back():
+    """The maximum is far out, where only the product counts. Ordinary values are not much worse."""
+
+    def valley(_, rate, gain):
+        return -20 * (rate * gain - 0.5) ** 2 - 20 * rate**2
+
+    found = estimate(Formula(valley), [SHARE, Parameter("gain", 0, math.inf, 1.0)], 1, method="mle").people
+    assert found["high"][0] == pytest.approx([math.sqrt(1.92 / 20), math.inf], abs=0.005)
+
+
 def test_the_higher_of_two_peaks_is_kept():
     def two_peaks(_, p):
         return np.log(np.exp(-(((p - 0.5) / 0.2) ** 2)) + 3 * np.exp(-(((p - 0.04) / 0.01) ** 2)))

@@ -50,7 +50,8 @@ class SlotsInPython(Slots):
     compiles = False
 
     def respond(self, tick):
-        tick.won = stats.bernoulli.rvs(0.5)
+        if stats.bernoulli.rvs(0.5):
+            tick.won = 1
         tick.reward = 2 * tick.won - 1
 
 
@@ -246,3 +247,22 @@ def test_the_authors_log_likelihoods_of_the_choices():
         likelihood = Likelihood(agentlab.compose("+experiment=mood", "affect=none", keys, f"data.file={folder / file}"))
         ours = likelihood(np.arange(75), stored[["alpha", "beta", "phi"]].to_numpy())
         np.testing.assert_allclose(ours, stored["log_likelihood"], rtol=0, atol=1e-9)
+
+
+def test_the_flexible_fear_of_the_withdrawal_study():
+    rng = np.random.default_rng(2)
+    rows = np.c_[rng.integers(1, 5, 60), rng.integers(2, size=60), -rng.integers(2, size=60)]
+    table = pd.DataFrame(rows, columns=["cue", "keyPressed", "outcome"]).assign(subjID=1)
+
+    def reference(settings):
+        (beta, rate, bias, gain, uncertainty, slowing), q, v, total = settings[0], np.zeros((5, 2)), np.zeros(5), 0
+        for cue, went, outcome in rows:
+            weight = min(1, gain * uncertainty)
+            odds = beta * ((1 - weight) * (q[cue, 1] - q[cue, 0]) + bias + weight * v[cue])
+            total += special.log_expit(odds if went else -odds)
+            q[cue, went] += rate * (outcome - q[cue, went])
+            v[cue] += rate * (outcome - v[cue])
+            uncertainty += rate * slowing * (abs(outcome - q[cue, went]) - uncertainty)
+        return [total]
+
+    assert_is(likelihood_of("+experiment=withdrawal", table=table), reference, np.array([[2, 0.5, 0.2, 0.4, 4, 0.1]]))

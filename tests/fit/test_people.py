@@ -134,6 +134,7 @@ def test_a_blank_can_be_a_response():
         ("subject,lever", [(None, 1)], "row 2, column subject is blank"),
         ("subject,key", [(1, 1)], "no column lever for the choice"),
         ("who,lever", [(1, 1)], "names the person"),
+        ("subject,lever", [(1, "NA")], "Every trial counts as missed"),
         ("subject,lever", [], "no rows"),
     ],
 )

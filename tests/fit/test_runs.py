@@ -1,6 +1,5 @@
 """A fit is an ordinary run, whose people become agents."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,10 @@ import pytest
 import agentlab
 from agentlab import UserError
 from agentlab.cli.main import main
+from agentlab.report import group_runs
 from agentlab.runs.launching.watcher import Watcher
+from agentlab_fit.reporting.comparison import comparisons
+from agentlab_fit.reporting.fits import fits_in
 from slots import FIT, KEYS, MODEL, by_hand, lives_in, made_up
 from support import assert_same_run, outside_data, refusal, run_in
 
@@ -90,20 +92,22 @@ def test_an_interrupted_fit_resumes_without_its_file(study, monkeypatch):
     pd.testing.assert_frame_equal(agents_of(agentlab.load("stopped")), agents_of(study))
 
 
-def test_a_report_compares_fits_of_the_same_data_and_keeps_no_raw_file(study, capsys):
-    shutil.copytree(study.folder, "whole")
-    TABLE.to_csv("raw.csv", index=False)
-    run_in("numb", *FIT, "data.file=raw.csv", "lesion=[cheer]", "learner.method=map")
-    assert main(["report", "whole", "numb"]) == 0
-    assert "By BIC, “whole” explains these people best, and clearly so" in " ".join(capsys.readouterr().out.split())
-    assert "The people beside the simulated model" in Path("whole/report.html").read_text()
-    for file in (file for folder in ("whole", "numb") for file in Path(folder).rglob("*") if file.is_file()):
+def test_the_folder_keeps_only_the_columns_that_were_used(study):
+    for file in (file for file in study.folder.rglob("*") if file.is_file()):
         texts = map(str, agentlab.read_arrays(file).values()) if file.suffix == ".npz" else [str(file.read_bytes())]
         assert not any("Secret" in text for text in texts), file
 
-    run_in("fewer", *FIT, "data.file=raw.csv", "data.where={subject:'!=03'}", "learner.method=mle")
-    assert "different data" in refusal(capsys, "report", "whole", "fewer")
-    assert "different data" in refusal(capsys, "recover", "whole", "fewer")
+
+def test_only_fits_of_the_same_data_are_compared(study, capsys):
+    numb = agentlab.run(*FIT, "lesion=[cheer]", "learner.method=map", "hydra.run.dir=numb", data=TABLE)
+    verdict, totals, _ = comparisons(fits_in(group_runs([study, numb])))[0].items
+    assert verdict.startswith("By BIC, “fit” explains these people best, and clearly so")
+    assert [row[:2] for row in totals.rows] == [("fit", 5), ("numb", 3)]
+    assert "held out" not in totals.columns  # The two methods mean different things by it.
+
+    agentlab.run(*FIT, "data.where={subject:'!=03'}", "learner.method=mle", "hydra.run.dir=fewer", data=TABLE)
+    assert "different data" in refusal(capsys, "report", "fewer", study.folder)
+    assert "different data" in refusal(capsys, "recover", "fewer", study.folder)
 
 
 def test_differences_between_conditions_and_groups():
@@ -133,6 +137,14 @@ def test_what_is_amiss_is_said():
     assert "does not depend on affect._cheer.noise" in said
 
 
+def test_a_person_whose_ratings_never_vary_cannot_outweigh_the_rest():
+    table = TABLE.assign(smile=TABLE["smile"] * (TABLE["subject"] != "04"))
+    with pytest.raises(UserError, match="The ratings of 04 never vary"):
+        agentlab.run(*FIT, "hydra.run.dir=run", data=table)
+    bounded = ("learner.method=mle", "learner.bounds={affect._cheer.noise:[0.05,null]}")
+    assert agents_of(agentlab.run(*FIT, *bounded, "hydra.run.dir=bounded", data=table))[KEYS[-1]][4] == 0.05
+
+
 def test_mcmc_writes_a_file_that_arviz_opens():
     from agentlab_fit.estimating.mcmc import libraries
 
@@ -154,6 +166,7 @@ def test_mcmc_writes_a_file_that_arviz_opens():
         (["fit=[controller.rat]"], "Did you mean 'controller.rate'"),
         (["learner.priors={controller.rate:{norm:[9,0.1]}}"], "outside the bounds"),
         (["learner.bounds={controller.rate:[2,3]}"], "leaves no room"),
+        (["fit=[controller.beta]", "data.by={controller.rate:block}"], "which is not fitted"),
         (["controller=ann", "fit=[]"], "estimates settings, not weights"),
         (["vary={controller.rate:{uniform:[0,1]}}"], "both fitted and varied"),
     ],

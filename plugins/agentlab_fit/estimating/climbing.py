@@ -16,6 +16,7 @@ from agentlab_fit.estimating.links import compiled
 # Heights and gradients of the numbered problems at some points.
 Surface = Callable[[Array, Array], tuple[Array, Array]]
 _MOST_ROUNDS = 400
+_SHARPEST = 1e12  # Beyond this curvature, rounding would swallow that of the other directions.
 _FIRST_RADIUS, _LARGEST_RADIUS, _SMALLEST_RADIUS = 0.5, 2.0, 1e-7
 
 
@@ -63,7 +64,7 @@ def curvature_at(surface: Surface, points: Array, high: Array | float = math.inf
 def at_least(matrices: Array, floor: float) -> Array:
     """Symmetric matrices with no eigenvalue below `floor`. At a bound, a kink or a saddle, a Hessian may have some."""
     values, vectors = np.linalg.eigh(matrices)
-    return (vectors * np.maximum(values, floor)[..., None, :]) @ vectors.mT
+    return (vectors * np.clip(values, floor, _SHARPEST)[..., None, :]) @ vectors.mT
 
 
 @compiled

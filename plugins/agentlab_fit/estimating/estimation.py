@@ -19,7 +19,7 @@ from agentlab_fit.estimating.priors import Priors
 from agentlab_fit.estimating.surfaces import Likelihood, heights_of
 from agentlab_fit.method import BATCH, Method
 
-_PEOPLE_AT_ONCE = 256
+_PEOPLE_AT_ONCE = 512
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,8 @@ class Maximiser:
             return linked(self.likelihood, self.links, people[rows])
 
         curvature = curvature_at(linked(self.likelihood, self.links, people), point, self.high)
-        return Profiles(surface_of, point, height, curvature, np.array([self.low, self.high])), _on_a_ridge(curvature)
+        box = np.array([self.low, self.high])
+        return Profiles(surface_of, point, height, curvature, box, self.candidates[0, 0]), _on_a_ridge(curvature)
 
 
 def _distinct(points: Array, heights: Array) -> Array:

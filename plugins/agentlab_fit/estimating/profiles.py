@@ -8,7 +8,9 @@ from agentlab import Array
 from agentlab_fit.estimating.climbing import Surface, at_least, climb
 
 Z95 = 1.959964
-_MOST_STEPS = 12
+_MOST_STEPS = 16
+# Below this curvature in any direction, a maximum lies in a long valley, which a walk may fail to follow.
+_SHALLOW = 4.0
 
 
 class Profiles:
@@ -20,16 +22,25 @@ class Profiles:
     Args:
         surface_of: The likelihood of problems that belong to the given rows of `point`.
         point: Each person's maximum, with its `height` and minus its Hessian, within the low and high ends of `box`.
+        anchor: An ordinary point, from which the fits of a walk in a long valley start too.
     """
 
     def __init__(
-        self, surface_of: Callable[[Array], Surface], point: Array, height: Array, curvature: Array, box: Array
+        self,
+        surface_of: Callable[[Array], Surface],
+        point: Array,
+        height: Array,
+        curvature: Array,
+        box: Array,
+        anchor: Array,
     ) -> None:
         self.surface_of, self.shape, (self.low, self.high) = surface_of, (len(point), 2, point.shape[1]), box
         self.who, end, self.held = (index.ravel() for index in np.indices(self.shape))
         self.top, self.height, self.sign = point[self.who], height[self.who], 2.0 * end - 1
         self.centre, self.edge = point[self.who, self.held], box[end, self.held]
         self.room = np.abs(self.edge - self.centre)
+        is_at_edge = ((point <= self.low) | (point >= self.high)).any(1)
+        self.anchor, self.is_unsure = anchor, (is_at_edge | (np.linalg.eigvalsh(curvature)[:, 0] < _SHALLOW))[self.who]
         curvature = at_least(curvature, 0.5)
         covariance = np.linalg.inv(curvature)
         variance = covariance[self.who, self.held, self.held]
@@ -64,6 +75,12 @@ class Profiles:
         low[held] = high[held] = self.centre[going] + self.sign[going] * distance
         start = self.top[going] + self.drift[going] * distance[:, None]
         found = climb(self.surface_of(self.who[going]), start, low, high, self.curvature[going], tolerance=3e-3)
+        if len(unsure := np.flatnonzero(self.is_unsure[going])):
+            surface, starts = self.surface_of(self.who[going[unsure]]), np.tile(self.anchor, (len(unsure), 1))
+            second = climb(surface, starts, low[unsure], high[unsure], tolerance=3e-3)
+            better = second.height > found.height[unsure]
+            for kept, other in zip(found, second, strict=True):
+                kept[unsure[better]] = other[better]
         higher = found.height > self.best_height[going]
         self.best_point[going[higher]], self.best_height[going[higher]] = found.point[higher], found.height[higher]
         root = np.sqrt(2 * np.maximum(self.height[going] - found.height, 0))

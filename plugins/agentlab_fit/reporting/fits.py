@@ -1,6 +1,5 @@
 """One fit in a report: what was read, the estimates, and the people beside the model."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +17,8 @@ _MOST_PEOPLE_DRAWN, _MOST_PANELS = 100, 12
 class Fitted:
     """A finished fit, as its folder has it."""
 
-    def __init__(self, run: Run, label: str = "") -> None:
-        self.run, self.label, self.record = run, label, run.result["fit"]
+    def __init__(self, run: Run) -> None:
+        self.run, self.label, self.record = run, "", run.result["fit"]
         self.method: str = run.config["learner"]["method"]
         self.is_hierarchical = self.method in ("em", "mcmc")
         self.names: list[str] = self.record["parameters"]
@@ -27,22 +26,24 @@ class Fitted:
 
 
 def fits_in(groups: Sequence[Group]) -> list[Fitted]:
-    """The first seed's of each group, but for later tests of a fit. Each is named by its folder, if that has a name."""
-    own = [group for group in groups if "fit" in group.runs[0].result and not group.retested]
-    folders = Counter(group.runs[0].folder.name for group in own)
-    fits = []
-    for group in own:
-        run = group.runs[0]
-        is_named = folders[run.folder.name] == 1 and any(map(str.isalpha, run.folder.name))
-        swept = [each for each in run.overrides if not all(each in other.runs[0].overrides for other in own)]
-        typed = " ".join(each for each in swept if not each.startswith(("data.file", "init")))
-        fits.append(
-            Fitted(run, run.folder.name if is_named else typed or ("as set" if len(own) > 1 else run.folder.name))
-        )
-    labels = Counter(fit.label for fit in fits)
-    for fit in (fit for fit in fits if labels[fit.label] > 1):
-        fit.label += f" ({fit.run.folder.name})"
+    """The first seed's of each group, but for later tests of a fit."""
+    fits = [Fitted(group.runs[0]) for group in groups if "fit" in group.runs[0].result and not group.retested]
+    labels = [_label(fit, fits) for fit in fits]
+    for number, (fit, label) in enumerate(zip(fits, labels, strict=True), 1):
+        fit.label = label if labels.count(label) == 1 else f"{label} ({number})"
     return fits
+
+
+def _label(fit: Fitted, fits: Sequence[Fitted]) -> str:
+    """Its folder's name, unless that is a number or a time. Then it is what was typed for it and not for its rivals."""
+    name = fit.run.folder.resolve().name
+    if any(map(str.isalpha, name)) or len(fits) == 1:
+        return name
+    rivals = [other for other in fits if other is not fit and other.record["data"] == fit.record["data"]] or fits
+    typed = [each for each in fit.run.overrides if not all(each in other.run.overrides for other in rivals)]
+    said = " ".join(each for each in typed if not each.startswith(("data.file=", "init=", "fit=")))
+    more = [key for key in fit.names if not all(key in other.names for other in rivals)]
+    return said or (f"with {', '.join(more)}" if more else "base model")
 
 
 def interval(numbers: Sequence[float | None]) -> Estimate:
