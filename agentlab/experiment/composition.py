@@ -188,6 +188,13 @@ class Composition:
             blocks[gene.key][:] = gene.weight(gene.start)
         return row
 
+    def within_bounds(self, weights: Array) -> Array:
+        """Rows that mean the same. A setting's scale turns back at its bounds, and these have never gone past one."""
+        rows = np.array(weights)
+        for column, gene in enumerate(self.genes, -len(self.genes)):
+            rows[..., column] = gene.weight(gene.value(rows[..., column]))
+        return rows
+
     def evolved(self, weights: Sequence[float] | Array) -> dict[str, float]:
         """The value of each setting in `evolve`, for one row of weights."""
         own = weights[len(weights) - len(self.genes) :]

@@ -184,14 +184,20 @@ class Lab(Composition):
         return self.outcomes(population, generation, trials, same_trials).shaped
 
     def outcomes(
-        self, population: Array, generation: int, trials: int, same_trials: bool | Array = True, relatedness: float = 1
+        self,
+        population: Array,
+        generation: int,
+        trials: int,
+        same_trials: bool | Array = True,
+        relatedness: float = 1,
+        residents: int = 0,
     ) -> Outcomes:
         """Runs each row of `population` on `trials` training trials, which are new in every `generation`.
 
         With `same_trials`, all rows meet the same ones, so that their differences are not luck. If it is a whole number
         for each row, from 0 up, rows with equal numbers do. With several players, each partner is the row's own clone
-        with the chance `relatedness`, and otherwise any of the rows. Below 1, a row takes each seat in turn, and its
-        results are its own.
+        with the chance `relatedness`, and otherwise any of the rows, or of the first `residents` if that is not 0.
+        Below 1, a row takes each seat in turn, and its results are its own.
         """
         population = np.asarray(population)
         self.find_means(population)
@@ -199,8 +205,8 @@ class Lab(Composition):
         owners = np.asarray(same_trials) if np.ndim(same_trials) else back * (not same_trials)
         if (self.players or 1) > 1 and relatedness < 1:
             draws = self.rng("partners", generation)
-            task = population, generation, trials, owners, self.progress(generation)
-            return outcomes_among_partners(self, self._engine_of_lineups, self.threads, *task, relatedness, draws)
+            task = population, generation, trials, owners, self.progress(generation), relatedness, residents
+            return outcomes_among_partners(self, self._engine_of_lineups, self.threads, *task, draws)
         if not owners.any():
             first_seen: dict[bytes, int] = {}
             twins = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(population)]

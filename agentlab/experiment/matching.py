@@ -22,6 +22,7 @@ def outcomes_among_partners(
     owners: Array,
     progress: float,
     relatedness: float,
+    residents: int,
     rng: np.random.Generator,
 ) -> Outcomes:
     """Rows with the same number in `owners` meet the same trials, in the same seats, among the same strangers."""
@@ -30,7 +31,7 @@ def outcomes_among_partners(
     groups = int(owners.max()) + 1
     # A stranger may be the individual itself. Then all have the same strangers to expect, whatever their own genes,
     # and a small population does not favour spite.
-    strangers = rng.integers(size, size=(players, groups, trials))[:, owners]
+    strangers = rng.integers(residents or size, size=(players, groups, trials))[:, owners]
     is_own = _kin(players, seats, groups, relatedness, rng)[:, owners]
     lineup = np.concatenate([np.broadcast_to(own, (1, size, trials)), np.where(is_own, own, strangers)])
 

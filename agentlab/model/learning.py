@@ -71,8 +71,16 @@ class Evaluator(Protocol):
     def returns(self, population: Array, generation: int, trials: int, same_trials: bool = True) -> Array: ...
 
     def outcomes(
-        self, population: Array, generation: int, trials: int, same_trials: bool | Array = True, relatedness: float = 1
+        self,
+        population: Array,
+        generation: int,
+        trials: int,
+        same_trials: bool | Array = True,
+        relatedness: float = 1,
+        residents: int = 0,
     ) -> Outcomes: ...
+
+    def within_bounds(self, weights: Array) -> Array: ...
 
     def evolved(self, weights: Array) -> dict[str, float]: ...
 

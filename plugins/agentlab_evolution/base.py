@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import ThreadpoolController
 
 from agentlab import Array, Arrays, Evaluator, Learner, Measure, Training, UserError
 
@@ -66,7 +67,8 @@ class Search(Training, Generic[E]):
 
     def __init__(self, settings: E, lab: Evaluator, initial: Array | None) -> None:
         self.settings, self.lab = settings, lab
-        self.evolves_settings = bool(lab.evolved(lab.origin))
+        self.gene_count = len(lab.evolved(lab.origin))  # the settings in `evolve`, which end each row
+        self._blas = ThreadpoolController()
         if initial is None:
             initial = self.random_start()
             if len(initial) == 1:  # a search from one point starts at the settings in the config
@@ -89,11 +91,11 @@ class Search(Training, Generic[E]):
     def ranked(self) -> Array:
         """The current weights, best first."""
 
-    def returns(self, weights: Array, generation: int, fellows: Array | None = None) -> Array:
-        """What is maximised, as (row of weights, trial). Rows with equal `fellows` always meet the same trials."""
+    def returns(self, weights: Array, generation: int, fellows: Array | None = None, residents: int = 0) -> Array:
+        """What is maximised, as (row of weights, trial). `fellows`, if given, says which rows share their trials."""
         settings = self.settings
-        sharing = settings.same_trials if settings.same_trials or fellows is None else fellows
-        outcomes = self.lab.outcomes(weights, generation, settings.trials, sharing, settings.relatedness)
+        sharing = settings.same_trials if fellows is None else fellows
+        outcomes = self.lab.outcomes(weights, generation, settings.trials, sharing, settings.relatedness, residents)
         results = {"fitness": outcomes.fitness, "shaped": outcomes.shaped, "length": outcomes.length}
         results |= outcomes.measures
         for name in settings.objective:
@@ -110,8 +112,9 @@ class Search(Training, Generic[E]):
     def step(self, index: int) -> dict[str, float]:
         if "initial" in self.arrays:
             self.arrays = self.begin(self.arrays["initial"])
-        fitness = self.advance(index, self.lab.rng("evolution", index))
-        evolved = self.lab.evolved(self.ranked()[0]) if self.evolves_settings else {}
+        with self._blas.limit(limits=1, user_api="blas"):  # so that rounding does not depend on the core count
+            fitness = self.advance(index, self.lab.rng("evolution", index))
+        evolved = self.lab.evolved(self.ranked()[0]) if self.gene_count else {}
         metrics = {"best": fitness.max(), "mean": fitness.mean(), "sd": fitness.std()}
         return metrics | {f"evolved.{key}": value for key, value in evolved.items()}
 

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from agentlab import Array, Arrays, Evaluator, Training
 from agentlab_evolution.base import Evolution, Search
@@ -13,17 +12,25 @@ from agentlab_evolution.base import Evolution, Search
 _MOST_WEIGHTS_FOR_FULL = 300
 # Samples that are closer than this hardly differ in float32, and their ties would wreck the covariance.
 _SMALLEST_SD = 1e-5
+# Far beyond any use. It keeps a run finite where nothing is selected.
+_LARGEST_SD = 100.0
+# Where the best reply depends on the others, the mean would leap to and fro for ever unless its steps were cut.
+_FINAL_SHARE_AMONG_STRANGERS = 0.1
 
 
 class Cma(Evolution):
     """CMA-ES, with a full or a diagonal covariance."""
 
     option = "cma"
+    earlier_defaults = {"reflect": False}
 
     generations: int = Field(2000, ge=0, le=100_000_000)
     population: int = Field(100, ge=4)
     sigma: float = Field(0.5, gt=0, description="first SD of the samples")
     covariance: Literal["auto", "full", "diagonal"] = Field("auto", description="auto is full up to 300 weights")
+    reflect: bool = Field(
+        True, description="mirror a sample that is beyond a bound of a setting in `evolve` back inside"
+    )
 
     def is_full(self, lab: Evaluator) -> bool:
         """Whether the covariance is a full matrix. The library has no diagonal one for a single weight."""
@@ -50,13 +57,14 @@ class CmaSearch(Search[Cma]):
         optimiser = self._optimiser(self.arrays["_mean"])
         for name in _numbers(optimiser):
             setattr(optimiser, name, np.copy(self.arrays[name])[()])
-        if np.max(optimiser._sigma**2 * np.abs(optimiser._C)) < _SMALLEST_SD**2:
-            return self.evaluate(self.ranked(), generation)
         optimiser.reseed_rng(int(rng.integers(2**32)))
-        with threadpool_limits(1):  # so that rounding does not depend on the core count
-            samples = np.array([optimiser.ask() for _ in range(self.settings.population)])
-            fitness = self.evaluate(samples.astype(np.float32), generation)
-            optimiser.tell(list(zip(samples, -fitness, strict=True)))
+        cooled = self.settings.sigma * _FINAL_SHARE_AMONG_STRANGERS ** self.lab.progress(generation)
+        _condition(optimiser, cooled if self.settings.meets_strangers(self.lab) else _LARGEST_SD)
+        samples = np.array([optimiser.ask() for _ in range(self.settings.population)])
+        if self.settings.reflect:  # or else good samples on both sides of a bound would average to the bound itself
+            samples = self.lab.within_bounds(samples)
+        fitness = self.evaluate(samples.astype(np.float32), generation)
+        optimiser.tell(list(zip(samples, -fitness, strict=True)))
         self.arrays = _numbers(optimiser)
         return fitness
 
@@ -68,6 +76,18 @@ class CmaSearch(Search[Cma]):
 
         kind = CMA if self.settings.is_full(self.lab) else SepCMA
         return kind(mean, self.settings.sigma, population_size=self.settings.population)
+
+
+def _condition(optimiser: Any, largest_sd: float) -> None:
+    """Keeps the samples' SD in every direction within the limits."""
+    is_full, covariance = optimiser._C.ndim == 2, optimiser._sigma**2 * optimiser._C
+    found, axes = np.linalg.eigh(covariance) if is_full else (covariance, None)
+    variances = found.clip(_SMALLEST_SD**2, max(largest_sd, _SMALLEST_SD) ** 2)
+    if (variances != found).any():
+        # Sigma takes up the size, or else it and the covariance would drift apart until one overflowed.
+        sigma, shape = np.sqrt(variances.max()), variances / variances.max()
+        optimiser._sigma, optimiser._C = sigma, shape if axes is None else axes * shape @ axes.T
+        optimiser._pc = np.zeros_like(optimiser._pc)
 
 
 def _numbers(optimiser: Any) -> Arrays:

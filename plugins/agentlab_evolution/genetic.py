@@ -20,6 +20,12 @@ class Bitstring(Evolution):
         """The step between neighbouring weights."""
         return 2 * self.weight_limit / 2**self.gene_bits
 
+    def check(self, lab: Evaluator) -> None:
+        super().check(lab)
+        beyond = np.full(lab.wiring.weight_count, self.weight_limit + self.resolution)
+        if lab.evolved(beyond) and np.allclose(lab.within_bounds(beyond), beyond):
+            raise UserError("A setting in evolve cannot reach its bounds under this learner.weight_limit. Raise it.")
+
     def decode(self, genes: Array) -> Array:
         """The weights that the genes stand for, in the same shape."""
         weights = np.multiply(genes, -self.resolution, dtype=np.float32)
@@ -90,7 +96,7 @@ class GenerationalSearch(BitstringSearch[GenerationalGa]):
         if generation:
             parents = best_first(self.arrays["fitness"])[: ga.parents or max(ga.population // 5, 1)]
             genes = ga.mutate(genes[np.sort(np.resize(parents, ga.population))], ga.mutation, rng)
-            if settings := len(self.lab.evolved(self.lab.origin)):
+            if settings := self.gene_count:
                 genes[:, -settings:] = ga.mutate(genes[:, -settings:], ga.setting_mutation, rng)
         self.arrays = {"genes": genes, "fitness": self.evaluate(ga.decode(genes), generation)}
         return self.arrays["fitness"]

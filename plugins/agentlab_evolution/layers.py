@@ -9,13 +9,19 @@ from agentlab import Array, Evaluator, UserError, Weights, Wiring
 # Past this, a matrix of inputs by inputs would cost more than it saves.
 _MOST_INPUTS = 512
 _TRIALS_WATCHED, _STEPS_WATCHED = 16, 2000
+INPUTS = "tick.scaled_inputs"
 
 
 class Fan(NamedTuple):
-    """All that feeds one layer. `places` are in a row of weights, as (unit, the bias and then each input)."""
+    """All that feeds one layer.
+
+    Attributes:
+        places: In a row of weights, as (unit, the bias and then each input).
+        channels: For each channel that the layer reads, its columns of `places`.
+    """
 
     places: Array
-    channels: list[str]
+    channels: dict[str, Array]
 
 
 def find_fans(wiring: Wiring) -> dict[str, Fan]:
@@ -25,8 +31,10 @@ def find_fans(wiring: Wiring) -> dict[str, Fan]:
     for matrix in wiring.weights.values():
         if matrix.reads or matrix.bias:
             channel, bias = _channel_read_by(matrix, wiring), str(matrix.bias)
-            fan = fans.get(bias, Fan(places[bias][:, None], []))
-            fans[bias] = Fan(np.hstack([fan.places, places[matrix.name]]), [*fan.channels, channel])
+            fan = fans.get(bias, Fan(places[bias][:, None], {}))
+            if channel not in fan.channels:
+                columns = fan.places.shape[1] + np.arange(places[matrix.name].shape[1])
+                fans[bias] = Fan(np.hstack([fan.places, places[matrix.name]]), fan.channels | {channel: columns})
     return {bias: fan for bias, fan in fans.items() if fan.places.shape[1] <= 1 + _MOST_INPUTS}
 
 
@@ -38,7 +46,7 @@ def _channel_read_by(matrix: Weights, wiring: Wiring) -> str:
             f"{wiring.owners[matrix.name]}: the weights '{matrix.name}' have the shape {matrix.shape}. Give `reads` "
             "as 'inputs' or a channel with a number for each column, and `bias` as weights with one for each row."
         )
-    return "tick.scaled_inputs" if matrix.reads == "inputs" else str(matrix.reads)
+    return INPUTS if matrix.reads == "inputs" else str(matrix.reads)
 
 
 def second_moments(lab: Evaluator, fans: dict[str, Fan], weights: Array, stream: str) -> dict[str, Array]:

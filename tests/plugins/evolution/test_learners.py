@@ -21,6 +21,7 @@ def landscape(fitness, size=8):
     return SimpleNamespace(
         wiring=wiring,
         players=None,
+        within_bounds=lambda weights: weights,
         origin=np.full(size, np.nan, np.float32),
         evolved=lambda weights: {},
         rng=lambda name, index=0: np.random.default_rng([len(name), index]),
@@ -56,7 +57,9 @@ def test_the_strategy_can_move_all_of_a_units_weights_together(size):
 
 def test_the_knee_brings_large_weights_within_reach():
     def reached(knee):
-        return trained(EvolutionStrategy(knee=knee), lambda weights: -abs(weights[:, 0] - 60)).champions()[0, 0]
+        return trained(EvolutionStrategy(knee=knee, leaps=0), lambda weights: -abs(weights[:, 0] - 60)).champions()[
+            0, 0
+        ]
 
     assert reached(3) == pytest.approx(60, rel=0.05)
     assert reached(None) < 45
@@ -77,7 +80,7 @@ def test_whitening_evens_out_the_drive_and_a_stretch_is_one_of_the_inputs():
 
     weights, (gains, shifts) = rng.normal(size=8), rng.normal(size=(2, 3))
     changed, moved = weights.copy(), inputs.copy()
-    stretch(changed, Fan(np.arange(8).reshape(2, 4), []), moments, gains, shifts)
+    stretch(changed, Fan(np.arange(8).reshape(2, 4), {}), moments, gains, shifts)
     moved[:, 1:] += gains * (inputs - inputs.mean(0))[:, 1:] + shifts * inputs.std(0)[1:]
     np.testing.assert_allclose(inputs @ changed.reshape(2, 4).T, moved @ weights.reshape(2, 4).T, atol=1e-3)
 
