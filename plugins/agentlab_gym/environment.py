@@ -1,6 +1,7 @@
 """Runs a Gymnasium task inside the loop, each trial on an instance that is as good as new."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,22 +17,19 @@ if TYPE_CHECKING:
 _STEPS_WITHOUT_A_LIMIT = 1000
 
 
-class Gym(Environment):
-    """A registered Gymnasium task. A positive reward counts as correct, a negative one as wrong.
+class Foreign(Environment):
+    """A task that another library makes from its id.
 
     A task with no time limit is given one of 1,000 steps, and the measure `cut_short` says which trials met it.
     """
 
-    option = "gym"
     time_limit = True
     compiles = False
-    example = ("+experiment=gym", "environment.id=CartPole-v1")
-    earlier_defaults = {"most_options": 0}
 
     # `module:Name` would have Gymnasium import whatever a run folder names.
     id: str = Field(pattern=r"^[\w./-]+$", description="such as Pendulum-v1; register others in a --plugin file")
     steps: int | None = Field(None, ge=1, le=10_000_000, description="truncate here; null for the task's own limit")
-    options: dict[str, JsonValue] = Field({}, description="numbers, switches, text and lists for gymnasium.make")
+    options: dict[str, JsonValue] = Field({}, description="numbers, switches, text and lists for the library's `make`")
     most_options: int = Field(16, ge=0, le=1000, description="a whole-numbered action with more values is an amount")
 
     @field_validator("options")
@@ -43,11 +41,13 @@ class Gym(Environment):
         return options
 
     @cached_property
-    def task(self) -> "Task":
+    @abstractmethod
+    def task(self) -> Any:
         """Its spaces, its time limit and its instances."""
-        from agentlab_gym.task import Task
 
-        return Task(self.id, self.steps, self.options, self.most_options)
+    @abstractmethod
+    def own_channels(self, wiring: Wiring) -> Sequence[Declaration]:
+        """Its observations and actions."""
 
     @property
     def max_steps(self) -> int:
@@ -60,27 +60,22 @@ class Gym(Environment):
         if self.task.seed != (seed := wiring.seed):
             vars(self)["task"] = type(self.task)(self.id, self.steps, self.options, self.most_options, seed)
         measures = [] if self.task.time_limit else [Measure("cut_short", 0, 1)]
-        return [self.task.observation, *self.task.actions.channels, *measures, State("task_seed", 0, 2**32 - 1)]
+        return [*self.own_channels(wiring), *measures, State("task_seed", 0, 2**32 - 1)]
 
-    def reset(self, tick: Tick) -> None:
+    def begin_trial(self, tick: Tick) -> Any:
+        """Returns the instance for a new trial, and draws its `task_seed`."""
         from agentlab_gym.task import Trial
 
         if "trial" in tick.objects:
             tick.objects.pop("trial").close()
         trial = tick.objects["trial"] = Trial(self.task)
-        tick.task_seed = seed = int(np.random.rand() * 2**24) * 2**8 + int(np.random.rand() * 2**8)
-        tick.observation = self.task.flatten(trial.env.reset(seed=seed)[0])
+        tick.task_seed = int(np.random.rand() * 2**24) * 2**8 + int(np.random.rand() * 2**8)
+        return trial.env
 
-    @as_written(draws=lambda self: not self.task.is_forgetful)
-    def respond(self, tick: Tick) -> None:
-        task = self.task
-        observed, reward, terminated, truncated, _ = tick.objects["trial"].env.step(task.actions.value(tick.actions))
-        tick.reward = reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
-        tick.terminated, tick.truncated = bool(terminated), bool(truncated)
-        tick.correct, tick.wrong = reward > 0, reward < 0
-        if not task.time_limit:
-            tick.cut_short = tick.step + 1 >= _STEPS_WITHOUT_A_LIMIT and not (terminated or truncated)
-        tick.observation = task.flatten(observed)
+    def note_cut(self, tick: Tick, has_ended: bool) -> None:
+        """Fills `cut_short`, after a step."""
+        if not self.task.time_limit:
+            tick.cut_short = tick.step + 1 >= _STEPS_WITHOUT_A_LIMIT and not has_ended
 
     def draw(self, tick: Tick, canvas: Canvas) -> None:
         from gymnasium.error import DependencyNotInstalled
@@ -92,6 +87,40 @@ class Gym(Environment):
             return
         if picture is not None:
             canvas.image(picture)
+
+
+class Gym(Foreign):
+    """A registered Gymnasium task. A positive reward counts as correct, a negative one as wrong.
+
+    A task with no time limit is given one of 1,000 steps, and the measure `cut_short` says which trials met it.
+    """
+
+    option = "gym"
+    example = ("+experiment=gym", "environment.id=CartPole-v1")
+    earlier_defaults = {"most_options": 0}
+
+    @cached_property
+    def task(self) -> "Task":
+        """Its spaces, its time limit and its instances."""
+        from agentlab_gym.task import Task
+
+        return Task(self.id, self.steps, self.options, self.most_options)
+
+    def own_channels(self, wiring: Wiring) -> Sequence[Declaration]:
+        return [self.task.observation, *self.task.actions.channels]
+
+    def reset(self, tick: Tick) -> None:
+        tick.observation = self.task.flatten(self.begin_trial(tick).reset(seed=int(tick.task_seed))[0])
+
+    @as_written(draws=lambda self: not self.task.is_forgetful)
+    def respond(self, tick: Tick) -> None:
+        task = self.task
+        observed, reward, terminated, truncated, _ = tick.objects["trial"].env.step(task.actions.value(tick.actions))
+        tick.reward = reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+        tick.terminated, tick.truncated = bool(terminated), bool(truncated)
+        tick.correct, tick.wrong = reward > 0, reward < 0
+        self.note_cut(tick, terminated or truncated)
+        tick.observation = task.flatten(observed)
 
     def numbers_of(self, observation: Any) -> Array:
         """One of the task's observations as a row of numbers. `run.policy()` calls it."""

@@ -17,7 +17,7 @@ import agentlab
 from agentlab import Array, UserError
 from agentlab_gym.outlet import Outlet, Step
 
-_RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
+RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
 
 
 def make_env(*overrides: str, render_mode: str | None = None) -> "AgentlabEnv":
@@ -35,9 +35,14 @@ def make_vector_env(*overrides: str, num_envs: int, render_mode: str | None = No
     return AgentlabVectorEnv(num_envs, overrides=overrides, render_mode=render_mode)
 
 
-def _outlet(experiment: str | None, overrides: Sequence[str], render_mode: str | None) -> Outlet:
-    if render_mode not in (None, *_RENDERING["render_modes"]):
+def check_render_mode(render_mode: str | None) -> None:
+    """Refuse one that these environments do not have."""
+    if render_mode not in (None, *RENDERING["render_modes"]):
         raise UserError(f"These environments have no render_mode={render_mode}. Give 'rgb_array', or None.")
+
+
+def _outlet(experiment: str | None, overrides: Sequence[str], render_mode: str | None) -> Outlet:
+    check_render_mode(render_mode)
     overrides = [overrides] if isinstance(overrides, str) else overrides
     lab = agentlab.compose(*([f"+experiment={experiment}"] if experiment else []), *overrides)
     return Outlet(lab, stretched=experiment is not None)
@@ -50,13 +55,17 @@ def _agent(generator: np.random.Generator) -> int:
 class AgentlabEnv(gymnasium.Env[Any, Any]):
     """What `make_env` gives. With the name of an `experiment`, actions are the controller's outputs from -1 to 1."""
 
-    metadata = dict(_RENDERING)
+    metadata = dict(RENDERING)
 
     def __init__(
         self, experiment: str | None = None, overrides: Sequence[str] = (), render_mode: str | None = None
     ) -> None:
         self._outlet = outlet = _outlet(experiment, overrides, render_mode)
-        self.lab, self.observation_space, self.action_space = outlet.lab, outlet.observation_space, outlet.action_space
+        self.lab, self.observation_space, self.action_space = (
+            outlet.lab,
+            outlet.terms.observation_space,
+            outlet.terms.action_space,
+        )
         self._is_running, self.render_mode = False, render_mode
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -86,13 +95,13 @@ class AgentlabEnv(gymnasium.Env[Any, Any]):
         self._is_running = not (terminated or truncated)
         info = {name: values[0] if values.ndim > 1 else values.item() for name, values in step.info.items()}
         defined = {name: value for name, value in info.items() if not (isinstance(value, float) and math.isnan(value))}
-        return self._outlet.observation(step.inputs[0]), reward, terminated, truncated, defined
+        return self._outlet.terms.observation(step.inputs[0]), reward, terminated, truncated, defined
 
 
 class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
     """What `make_vector_env` gives. An agent whose trial has ended begins its next in the following step."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP} | _RENDERING
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP} | RENDERING
 
     def __init__(
         self,
@@ -105,9 +114,12 @@ class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
             raise UserError(f"num_envs={num_envs}: it should be at least 1.")
         self._outlet = outlet = _outlet(experiment, overrides, render_mode)
         self.lab, self.num_envs, self._ended = outlet.lab, num_envs, np.zeros(num_envs, bool)
-        self.single_observation_space, self.single_action_space = outlet.observation_space, outlet.action_space
-        self.observation_space = batch_space(outlet.observation_space, num_envs)
-        self.action_space, self.render_mode = batch_space(outlet.action_space, num_envs), render_mode
+        self.single_observation_space, self.single_action_space = (
+            outlet.terms.observation_space,
+            outlet.terms.action_space,
+        )
+        self.observation_space = batch_space(outlet.terms.observation_space, num_envs)
+        self.action_space, self.render_mode = batch_space(outlet.terms.action_space, num_envs), render_mode
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -144,7 +156,7 @@ class AgentlabVectorEnv(VectorEnv[Any, Any, Array]):
         if isinstance(space, gymnasium.spaces.Box):
             observations = step.inputs.astype(space.dtype).reshape(self.num_envs, *space.shape)
         else:
-            each = list(map(self._outlet.observation, step.inputs))
+            each = list(map(self._outlet.terms.observation, step.inputs))
             empty: Any = create_empty_array(space, self.num_envs)
             observations = concatenate(space, each, empty)
         everywhere = np.ones(self.num_envs, bool)

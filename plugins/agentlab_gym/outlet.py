@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from agentlab import Action, Array, Arrays, Cohort, Feeling, Lab, Measure, Motor, Sense, UserError, World
-from agentlab_gym.environment import Gym
-from agentlab_gym.spaces import side_by_side
+from agentlab import Array, Arrays, Cohort, Lab, UserError, World
+from agentlab_gym.terms import Terms, in_own_units
 
 if TYPE_CHECKING:
     from agentlab.report import Camera
@@ -26,78 +24,20 @@ class Step(NamedTuple):
 
 
 class Outlet:
-    """With `body=direct` the spaces are the environment's own, and with another body they are its senses and motors.
-
-    With `stretched`, every action is the controller's outputs from -1 to 1, whatever the body.
-    """
+    """`terms` has its spaces, and `stretched` is as there."""
 
     def __init__(self, lab: Lab, stretched: bool = False) -> None:
-        self._stretched, self._is_direct = stretched, lab.body.option == "direct" and not stretched
-        self.lab = lab = lab.changed(body=lab.config["body"] | {"rescale": False}) if self._is_direct else lab
-        wiring, environment = lab.wiring, lab.environment
-        if not (wiring.inputs and wiring.outputs):
+        if lab.players:
             raise UserError(
-                f"{lab.body.title()} gives {len(wiring.inputs)} things to observe and {len(wiring.outputs)} to do. "
-                "A Gymnasium task needs some of each, so choose another body."
+                f"{lab.environment.title()} has several players. Take it out with "
+                "agentlab_gym.parallel.make_parallel_env, for PettingZoo."
             )
-        self._task = environment.task if self._is_direct and isinstance(environment, Gym) else None
-        self._world = World(lab) if self._is_direct else None
-        self._motors = list(wiring.of(Motor))
-        self._choices = [each.choice and not stretched for each in self._motors]
-        self._ranges = [(each.low, each.high) for each in wiring.of(Action)] if self._is_direct else None
-        self._names = wiring.labels(Feeling), wiring.labels(Measure)
-
-        channels = (*wiring.of(Sense), *wiring.of(Feeling))
-        ranges = {label: (each.low, each.high) for each in channels for label in each.labels}
-        own = self._task.observation.ranges if self._task else ()
-        self._low, self._high = np.array([*own, *map(ranges.get, wiring.inputs[len(own) :])]).T
-        with np.errstate(over="ignore"):
-            self.observation_space: Any = spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
-        self._shows_own = self._task is not None and not wiring.felt
-        if self._task and self._shows_own:
-            self.observation_space = self._task.observation_space
-        self.action_space: Any = self._task.action_space if self._task else self._action_space()
+        self.lab, self._stretched = lab if stretched else in_own_units(lab), stretched
+        self.terms = Terms(self.lab, stretched=stretched)
+        self._world = World(self.lab) if self.terms.is_direct else None
         self._cohort: Cohort | None = None
         self._episodes = np.zeros(0, np.int64)
         self._cameras: dict[tuple[int, int], Camera] = {}  # by lane and episode
-
-    def _action_space(self) -> Any:
-        ranges = self._ranges or [(-1, 1)] * len(self._motors)
-        each = [
-            spaces.Discrete(motor.rows) if is_choice else spaces.Box(low, high, (motor.rows,), np.float32)
-            for motor, is_choice, (low, high) in zip(self._motors, self._choices, ranges, strict=True)
-        ]
-        if not any(self._choices):
-            return spaces.flatten_space(spaces.Tuple(each))
-        if all(self._choices):
-            return each[0] if len(each) == 1 else spaces.MultiDiscrete([motor.rows for motor in self._motors])
-        named = self.lab.wiring.of(Action if self._is_direct else Motor)
-        return spaces.Dict([(channel.name, space) for channel, space in zip(named, each, strict=True)])
-
-    def observation(self, inputs: Array) -> Any:
-        """One lane's inputs as a member of `observation_space`."""
-        return spaces.unflatten(self.observation_space, inputs) if self._shows_own else inputs.astype(np.float32)
-
-    def _numbers(self, actions: Any) -> Array:
-        """As (lane, number), with a number for each choice and each amount."""
-        numbers = side_by_side(self.action_space, actions, len(self._episodes))
-        return numbers - self._task.actions.starts if self._task else numbers
-
-    def _outputs(self, numbers: Array) -> Array:
-        widths = [1 if is_choice else motor.rows for motor, is_choice in zip(self._motors, self._choices, strict=True)]
-        if np.isnan(numbers).any():
-            raise UserError(f"An action holds NaN. It must be a member of {self.action_space}.")
-        outputs, first = [], 0
-        for index, (motor, width) in enumerate(zip(self._motors, widths, strict=True)):
-            own, first = numbers[:, first : first + width], first + width
-            if self._choices[index]:
-                outputs.append(own == np.arange(motor.rows))
-                if not outputs[-1].any(axis=1).all():
-                    raise UserError(f"An action must be a member of {self.action_space}.")
-            else:
-                low, high = self._ranges[index] if self._ranges else (-1, 1)
-                outputs.append((own.clip(low, high) - low) / (high - low or 1))
-        return np.concatenate(outputs, axis=1, dtype=float)
 
     @property
     def has_agents(self) -> bool:
@@ -121,26 +61,21 @@ class Outlet:
         if (cohort := self._cohort) is None:
             raise ResetNeeded("Call reset before step.")
         if actions is not None:
-            cohort["tick.outputs"] = self._outputs(self._numbers(actions))
+            cohort["tick.outputs"] = self.terms.outputs(actions, len(restart))
             cohort.respond()
         if restart.any():
             cohort.begin(self._episodes, progress=1.0, shuffle=True, which=restart)
             self._episodes = self._episodes + restart
         reward = np.where(restart, 0.0, cohort["tick.reward"].astype(float))
         terminated, truncated = ((cohort[f"tick.{name}"] != 0) & ~restart for name in ("terminated", "truncated"))
-        info = {"task_reward": cohort["tick.task_reward"].astype(float)}
-        for group, names in zip(("feelings", "measures"), self._names, strict=True):
-            info |= dict(zip(names, cohort[f"tick.{group}"].T.astype(float), strict=True)) if names else {}
+        info = self.terms.info(cohort)
         between = self._world.read(cohort, responded=True) if self._world else None
         cohort.perceive()
         if self._world and between is not None:
             info[World.KEY] = np.stack([between, self._world.read(cohort, responded=False)], axis=1)
         elif not self._stretched:  # tells a policy that these are no observations for it
             info[World.KEY] = np.zeros((len(restart), 2, 0))
-        inputs = cohort["tick.inputs"]
-        if (ended := terminated | truncated).any():  # a trial often ends because something has crossed its bound
-            inputs[ended] = inputs[ended].clip(self._low, self._high)
-        return Step(inputs, reward, terminated, truncated, info)
+        return Step(self.terms.inputs(cohort, terminated | truncated), reward, terminated, truncated, info)
 
     def pictures(self) -> list[Array]:
         """Each lane's world as it is now, in pixels."""

@@ -55,20 +55,23 @@ class Task:
             with seeded("gymnasium.make", seed):
                 return gymnasium.make(task, steps, disable_env_checker=True, **copy.deepcopy(options))
         except Exception as error:  # what a task raises of a wrong option is up to it
-            said = (str(error).splitlines() or [""])[0].rstrip(".")
-            if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
-                raise UserError(f"environment.id={name} needs a package that is not installed: {said}.") from None
-            if isinstance(error, gymnasium.error.Error):
-                raise UserError(f"environment.id={name}: {said}.") from None
-            remedy = f"Check environment.options, which is {options}." if options else "Mend the task."
-            raise UserError(
-                f"environment.id={name} cannot be made: {type(error).__name__}: {said}. {remedy}"
-            ) from error
+            raise cannot_be_made(name, options, error) from error
 
     def __reduce__(self) -> Any:
         """Another process must know the task, and any that it makes in turn, as they were registered here."""
         own = {name: spec for name, spec in gymnasium.registry.items() if callable(spec.entry_point)}
         return _registered, (own | {self._spec.id: self._spec}, self._settings)
+
+
+def cannot_be_made(name: str, options: dict[str, Any], error: BaseException) -> UserError:
+    """What to tell the user of an error in a task's constructor."""
+    said = (str(error).splitlines() or [""])[0].rstrip(".")
+    if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
+        return UserError(f"environment.id={name} needs a package that is not installed: {said}.")
+    if isinstance(error, gymnasium.error.Error):
+        return UserError(f"environment.id={name}: {said}.")
+    remedy = f"Check environment.options, which is {options}." if options else "Mend the task."
+    return UserError(f"environment.id={name} cannot be made: {type(error).__name__}: {said}. {remedy}")
 
 
 def _registered(specs: dict[str, Any], settings: tuple[Any, ...]) -> Task:
@@ -79,7 +82,7 @@ def _registered(specs: dict[str, Any], settings: tuple[Any, ...]) -> Task:
 class Trial:
     """An instance of the task, for as long as one trial needs it."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Any) -> None:
         self.env, self._task, self._is_reusable = task.instance(), task, task.is_forgetful
 
     def picture(self) -> Any:
