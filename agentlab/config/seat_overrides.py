@@ -34,6 +34,9 @@ def seats_under(config: Mapping[str, Any], overrides: Sequence[Override], choose
             _set(seats.setdefault(seat, {}), seat, key, override.value(), choose)
         if key == "init":  # what was noted of the earlier champion no longer holds
             seats.get(seat, {}).pop("origin", None)
+        elif "." in key and "init" in seats.get(seat, {}):  # so that it wins over a value that the champion brings
+            origin = seats[seat].setdefault("origin", {})
+            origin["typed"] = sorted({*origin.get("typed", ()), key})
     return seats
 
 
@@ -83,5 +86,7 @@ def _delete(seats: Config, key: str) -> None:
     if not isinstance(node, dict) or name not in node:
         raise UserError(f"There is no {key} to take away. Leave ~{key} out.")
     del node[name]
-    if parents[1:] == ["affect"] and not node:
+    if not parents:
+        seats[name] = {}
+    elif parents[1:] == ["affect"] and not node:
         seats[parents[0]].pop("affect")

@@ -7,7 +7,7 @@ An engine's name, such as `inputs`, is its own key. A public channel is `channel
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from agentlab.engine.declarations import CLOCKWORK, CONTEXT, OUTCOME, RESULTS
+from agentlab.engine.declarations import CLOCKWORK, CONTEXT, OUTCOME, RESULTS, SCALING
 from agentlab.engine.layout import Area, Rows, run_of
 from agentlab.engine.options import Options
 from agentlab.engine.roster import OTHERS, SHOWN, Agent, Member, Roster, declare, relaying
@@ -81,7 +81,9 @@ def _weights(blocks: Iterable[Weights]) -> Rows:
 def own_weights(roster: Roster, agent: Agent | None) -> list[Weights]:
     """The blocks of an agent, or with None of the world, in their order in a row."""
     worlds = [item for item in roster.world.declared if isinstance(item, Weights)]
-    return worlds if agent is None else list(agent.wiring.weights.values())[len(worlds) :]
+    if agent is None:
+        return worlds
+    return list(agent.wiring.weights.values())[len(worlds) :] if agent.fixed is None else []
 
 
 class Roles:
@@ -195,7 +197,7 @@ class Areas:
             area.add(run_of(group, _rows(wiring.of(kind))), _is_single(roster.world))
         for name in ("feelings_before", *["relayed"] * bool(agent.controlled)):
             area.add(Rows(name, (feelings.size,)), feels_in_single and name != "relayed")
-        if self._options.scales_inputs:
+        if SCALING[0] in wiring.weights:
             area.add(Rows("scaled_inputs", (inputs.size,)), _is_single(controller))
         shared = {each.name for each in roster.world.declared if roster.players and not is_for_each_player(each)}
         measures = run_of("measures", _rows(each for each in wiring.of(Measure) if each.name not in shared))

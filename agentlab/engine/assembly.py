@@ -130,15 +130,15 @@ class Assembly:
             table[self.channels_of(player)[channel.name].span][slice(None) if element is None else element] = value
         return table
 
-    def locate(self, name: str) -> Array:
+    def locate(self, name: str, player: int = 0) -> Array:
         """The rows of a channel, in its shape, or of one element such as `hidden.7`.
 
-        `player1.NAME` is that player's, and a plain name the first player's. `tick.NAME` is always the engine's own.
+        `player1.NAME` is that player's, and a plain name is that of `player`. `tick.NAME` is always the engine's own.
         """
         seat, _, rest = name.partition(".")
         number = seat.removeprefix("player")
         is_seated = rest and seat != number and number.isdecimal() and int(number) < (self.roster.players or 0)
-        player, own = (int(number), rest) if is_seated else (0, name)
+        player, own = (int(number), rest) if is_seated else (player, name)
         channels, views = self.channels_of(player), self.views[self._agent_of[player]]
         if own not in channels and (keys := _SECTIONS.get(own.removeprefix("tick."))):
             return self._section(keys)
@@ -164,10 +164,11 @@ class Assembly:
     def name_of(self, row: int) -> str:
         """The name of the channel that has this row, for a message."""
         for player, agent in enumerate(self._agent_of):
+            seat = f"player{player}." * bool(player)
             engines = {name: self.of_player(slot, player) for name, slot in self.views[agent].slots.items()}
             named = [*self.channels_of(player).items(), *engines.items()]
             if found := [(slot.size, name) for name, slot in named if slot.space == "frame" and row in rows_of(slot)]:
-                return min(found, key=lambda each: each[0])[1]
+                return seat + min(found, key=lambda each: each[0])[1]
         return str(row)
 
 

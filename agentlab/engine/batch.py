@@ -35,11 +35,12 @@ class Batch:
     `batch["fear"]` is a copy of a channel, as (trial,) or (trial, element), and assigning to it writes the channel.
     With several champions, the trials of the first come first. A trial that has ended stays as it is, with `running`
     at 0. If a part has a channel with one of the engine's names, `batch["tick.NAME"]` is the engine's. With several
-    players, `batch["player1.fear"]` is one player's, and a plain name is the first player's.
+    players, `batch["player1.fear"]` is one player's, and a plain name is the first player's, or that of `player` if
+    one is given. A player that has left keeps its last values, and its element of `playing` is 0.
     """
 
-    def __init__(self, engine: Engine, lives: Lives, given: Endowment) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, lives: Lives, given: Endowment, player: int | None = None) -> None:
+        self._engine, self.player = engine, player
         self._lanes, self._work = engine.pack(lives, given)
         self._frames = engine.backend.frames(self._lanes.blocks)
         self._drive = engine.backend.bind(self._work, self._frames)
@@ -112,7 +113,11 @@ class Batch:
 
     def _locate(self, name: str) -> _Channel:
         """A learner reads and writes in every step, so the places are worked out once."""
-        rows, first_single, places = self._engine.assembly.locate(name), self._frames.double.shape[1], []
+        rows, first_single, places = (
+            self._engine.assembly.locate(name, self.player or 0),
+            self._frames.double.shape[1],
+            [],
+        )
         for array, first in ((self._frames.double, 0), (self._frames.single, first_single)):
             blocks, height, width = array.shape
             if (elements := (rows >= first) & (rows < first + height)).any():

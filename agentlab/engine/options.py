@@ -44,7 +44,6 @@ class Options:
 
     Attributes:
         lifetime: The trials in a life.
-        scales_inputs: Whether the controller's inputs pass through a learnt scaling.
         weight_offsets: Where each player's weights begin in a row. The world's begin at 0.
         lineups: Whether each player of each life takes its weights from a row of its own.
         lesionable: For each kind of agent, the runs of rows that a lesion may hold.
@@ -56,7 +55,6 @@ class Options:
     """
 
     lifetime: int = 1
-    scales_inputs: bool = False
     weight_offsets: tuple[int, ...] = (0,)
     lineups: bool = False
     lesionable: tuple[tuple[str, ...], ...] = ()

@@ -12,6 +12,7 @@ from agentlab.engine.uses import uses_of
 from agentlab.model.channels import Constant, Declaration, Feeling, State, Trait, Weights
 from agentlab.model.parts import Affect, Control, Environment, LoopPart
 from agentlab.model.wiring import Wiring
+from agentlab.support.arrays import Arrays
 from agentlab.support.errors import UserError, choices
 from agentlab.support.randomness import seeded
 
@@ -48,6 +49,7 @@ class Agent:
     members: list[Member]  # the body, the affects, the controller and the control
     wiring: Wiring
     controlled: list[str]  # the labels of the feelings that the control replaces
+    fixed: Arrays | None = None  # its weights by block, if it has brought them and they are in no row
 
     @property
     def affects(self) -> list[Member]:
@@ -70,6 +72,7 @@ class Roster:
     expressed: list[Feeling]  # what any player shows to the others
     seed: int
     reserved: Collection[str] = ()  # the settings that seats have for themselves, such as `player1.controller.rate`
+    brought: Collection[str] = ()  # those that come with a seat's `init`, and so cannot vary
 
     @property
     def environment(self) -> Environment:

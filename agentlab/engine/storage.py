@@ -104,6 +104,8 @@ class Storage:
                 )
                 area.slots[f"{role}.{item.name}"] = slot = self.constant(0 if is_skipped else item.values)
                 self.tables.append(Table(index, place, item.name, slot))
+        for name, values in (agent.fixed or {}).items() if agent else ():
+            area.slots[f"weights.{name}"] = self.constant(values)
         if not self._options.lineups:
             self._place_weights(area, agent)
         if agent and (companion := self._options.companion_of(agent.players[0])):

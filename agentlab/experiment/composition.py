@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.config.schema import Config, as_validated, build_part, validate
-from agentlab.config.seats import SEAT, part_nodes, with_settings
+from agentlab.config.seats import OF_A_SEAT, SEAT, part_nodes, with_settings
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.engine.areas import own_weights
@@ -15,12 +15,14 @@ from agentlab.engine.declarations import NOISE, SCALING
 from agentlab.engine.roster import Agent, players_of, wire
 from agentlab.experiment.fields import FloatField, find_field
 from agentlab.experiment.genes import find_genes
+from agentlab.experiment.guests import find_guests
 from agentlab.experiment.participants import find_people
 from agentlab.experiment.seating import alike, clamps_of, lesions_of, reserved_keys, seat_configs, with_validated_agents
 from agentlab.experiment.varying import Varying
-from agentlab.model.channels import Channel, Weights, count_weights
+from agentlab.model.channels import Channel, Weights
 from agentlab.model.learning import Learner
 from agentlab.model.parts import Affect, Body, Control, Controller, Environment, LoopPart
+from agentlab.model.wiring import Wiring
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 from agentlab.support.randomness import noting_draws, seeded
@@ -35,6 +37,7 @@ class Composition:
         parts: Every part in the loop. The first player's are also the attributes `body`, `affects` and so on.
         players: How many players there are, or None if the environment is written for one agent.
         seats: The config as each player has it.
+        guests: The champions that seats bring with `playerN.init`, by player.
         people: Those whose trials a fit replays, who are then the agents. None unless the learner fits people.
         wiring: The first player's channels, and all the weights in a row.
     """
@@ -48,6 +51,10 @@ class Composition:
             self.environment: Environment = self._build("environment", config.get("environment"), config)
             self.players = players_of(self.environment)
             self.seats = seat_configs(config, self.environment)
+            self.guests = find_guests(self.seats, self.kept)
+            self.seats = [
+                self.guests[at].seated(own) if at in self.guests else own for at, own in enumerate(self.seats)
+            ]
             seats = [(players, self._build_seat(seat, f"player{players[0]}")) for players, seat in alike(self.seats)]
             self.learner: Learner = build_part("learner", config.get("learner"), config)
             self.scales_inputs = self.learner.scales_inputs if settings.scale_inputs is None else settings.scale_inputs
@@ -55,6 +62,7 @@ class Composition:
             self.settings = settings
             self._wire(self.environment, seats)
         self.roster.reserved = reserved_keys(config)
+        self.roster.brought = {f"player{at}.{key}" for at, guest in self.guests.items() for key in guest.settings}
         self.genes = find_genes(settings.evolve, self.roster)
         for gene in self.genes:
             self.wiring.add(Weights(gene.key, (1,)), "evolve")
@@ -92,9 +100,12 @@ class Composition:
         assert isinstance(body, Body) and isinstance(controller, Controller) and isinstance(control, Control)
         self.body, self.controller, self.control = body, controller, control
         self.affects = [affect for affect in affects if isinstance(affect, Affect)]
-        for agent, name in ((agent, name) for agent in roster.agents for name in SCALING * self.scales_inputs):
+        for player, guest in self.guests.items():
+            guest.take_seat(roster, player, self.seats[player])
+        learners = [agent for agent in roster.agents if agent.fixed is None]
+        for agent, name in ((agent, name) for agent in learners for name in SCALING * self.scales_inputs):
             agent.wiring.add(Weights(name, (len(agent.wiring.inputs),)), "scale_inputs")
-        for agent in roster.agents if self.noisy_outputs else ():
+        for agent in learners if self.noisy_outputs else ():
             agent.wiring.add(Weights(NOISE, (len(agent.wiring.outputs),)), NOISE)
         self.wiring = roster.agents[0].wiring.copy()
         self.weight_offsets = self._lay_out_weights()
@@ -102,17 +113,16 @@ class Composition:
 
     def _lay_out_weights(self) -> tuple[int, ...]:
         """The first player's blocks keep their names. Those of another set of weights begin with `playerN.`."""
-        starts = {self._network(self.roster.agents[0]): count_weights(own_weights(self.roster, None))}
-        offsets = [*starts.values()]
-        for player, agent in list(enumerate(self.roster.seats))[1:]:
-            network = self._network(agent) if self.settings.share_weights else player
-            if network not in starts:
-                starts[network] = self.wiring.weight_count
-                for block in own_weights(self.roster, agent):
-                    named = Weights(f"player{player}.{block.name}", block.shape)
-                    self.wiring.add(named, agent.wiring.owners[block.name])
-            offsets.append(starts[network])
-        return tuple(offsets)
+        self.wiring.weights = {block.name: block for block in own_weights(self.roster, None)}
+        firsts, starts, self.weight_prefixes = dict[object, int](), list[int](), list[str | None]()
+        for player, agent in enumerate(self.roster.seats):
+            first = firsts.setdefault(self._network(agent) if self.settings.share_weights else player, player)
+            starts.append(self.wiring.weight_count if first == player else starts[first])
+            self.weight_prefixes.append(None if player in self.guests else f"player{first}." * bool(first))
+            for block in own_weights(self.roster, agent) if first == player else ():
+                named = Weights(f"player{player}.{block.name}", block.shape) if player else block
+                self.wiring.add(named, agent.wiring.owners[block.name])
+        return tuple(starts)
 
     def _network(self, agent: Agent) -> object:
         """Equal for two agents to which the same weights mean the same."""
@@ -141,7 +151,11 @@ class Composition:
         config = (
             given | self.settings.model_dump(mode="json") | as_validated(self.environment) | as_validated(self.learner)
         )
-        return with_validated_agents(config, self.roster)
+        for seat, guest in ((f"player{player}", guest) for player, guest in self.guests.items()):
+            config[seat] = config[seat] | {"origin": config[seat].get("origin", {}) | {"champion": guest.champion}}
+        return with_validated_agents(
+            config, self.roster, lambda key, node: self._build(key.split(".")[0], node, config, key)
+        )
 
     @property
     def draws_when_built(self) -> bool:
@@ -152,6 +166,31 @@ class Composition:
     def has_init(self) -> bool:
         """Whether the weights, or the agents, come from an earlier run."""
         return self.settings.init is not None
+
+    @property
+    def learning_players(self) -> list[int]:
+        """Those whom a row of weights makes what they are. Evolution is paid their returns alone."""
+        evolving = {setting.player for gene in self.genes for setting in gene.settings}
+        seats = [(player, agent) for player, agent in enumerate(self.roster.seats) if player not in self.guests]
+        found = [player for player, agent in seats if player in evolving or self._has_weights(agent)]
+        return found or [player for player, _ in seats] or list(self.guests)
+
+    def _has_weights(self, agent: Agent) -> bool:
+        return any(isinstance(item, Weights) for _, declared in agent.members for item in declared)
+
+    @property
+    def distinct_players(self) -> list[int]:
+        """The first of those that have the same parts, lesions and weights. Of two players, both."""
+        firsts, lesions = dict[str, int](), self.lesions
+        for player, (seat, prefix) in enumerate(zip(self.seats, self.weight_prefixes, strict=True)):
+            own = [name for name in lesions if name.startswith(f"player{player}.")]
+            firsts.setdefault(repr([prefix, own, *map(seat.get, OF_A_SEAT)]), player)
+        return [0, 1] if self.players == 2 else list(firsts.values())
+
+    @property
+    def wirings(self) -> list[Wiring]:
+        """Each player's channels and own blocks of weights."""
+        return [agent.wiring for agent in self.roster.seats]
 
     @property
     def lesions(self) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from agentlab.engine.declarations import NOISE
 from agentlab.experiment.lab import Lab
+from agentlab.experiment.matching import of_learners
 from agentlab.model.champions import identities_of
 from agentlab.model.learning import Training
 from agentlab.support.arrays import Array, Arrays
@@ -38,7 +39,7 @@ def conclude(lab: Lab, training: Training, champions: Array) -> tuple[dict[str, 
         count = min(lab.agents, max(_FEWEST_VALIDATED, lab.agents // 10))
         validation = testing.live(champions, 0, count, "validation")
     else:
-        validation = testing.test(champions, lab.test_trials, "validation")
+        validation = of_learners(testing, testing.test(champions, lab.test_trials, "validation"))
     results: dict[str, Any] = {
         "score": float(validation.fitness.mean()),
         "test": {name: None if math.isnan(value) else value for name, value in (numbers | more_numbers).items()},

@@ -32,7 +32,6 @@ def options_for(experiment: Composition, clamps: Sequence[Clamp]) -> Options:
     first_senses = [next(agent.wiring.of(Sense), None) for agent in roster.agents]
     return Options(
         lifetime=experiment.lifetime or 1,
-        scales_inputs=experiment.scales_inputs,
         weight_offsets=experiment.weight_offsets,
         lesionable=lesionable(clamps, roster),
         lesions_lights=bool(clamps)

@@ -32,7 +32,7 @@ class Gene(NamedTuple):
 
 
 def find_genes(keys: Sequence[str], roster: Roster) -> list[Gene]:
-    """Refuses, by name, a key that cannot be a gene."""
+    """Refuses, by name, a key that cannot be a gene. A seat with an `init` of its own has none."""
     genes = []
     for key in sorted(set(keys)):
         field = find_field(key, roster, "evolve")
@@ -47,7 +47,7 @@ def find_genes(keys: Sequence[str], roster: Roster) -> list[Gene]:
             raise UserError(f"evolve: {key} is unbounded. Give its Field both bounds, as in Field(0.5, ge=0, le=1).")
         margin = 1e-6 * (high - low)
         low, high = low + margin * low_is_open, high - margin * high_is_open
-        genes.append(
-            Gene(key, low, high, field.value, field.settings(np.linspace(low, high, 7).tolist(), bool(roster.players)))
-        )
+        settings = field.settings(np.linspace(low, high, 7).tolist(), bool(roster.players))
+        if settings := [each for each in settings if roster.seats[each.player or 0].fixed is None]:
+            genes.append(Gene(key, low, high, field.value, settings))
     return genes

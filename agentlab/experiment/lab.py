@@ -23,7 +23,7 @@ from agentlab.experiment.engines import build_engine, can_keep_traits, describe_
 from agentlab.experiment.inheritance import LOST, traits_in
 from agentlab.experiment.limits import refuse_what_cannot_run
 from agentlab.experiment.manipulations import means_while_acting, why_empty
-from agentlab.experiment.matching import outcomes_among_partners
+from agentlab.experiment.matching import of_learners, outcomes_among_partners
 from agentlab.experiment.networks import controllers_of, networks_of
 from agentlab.experiment.participants import kept_of
 from agentlab.experiment.rollouts import Recorder, Renewing, Rollouts
@@ -52,6 +52,7 @@ class Lab(Composition):
         super().__init__(config, kept)
         self.threads = (cores or available_cores()) if self.settings.threads == "auto" else self.settings.threads
         self.means = {label: float(value) for label, value in named_under(_MEAN, self.kept).items()}
+        self.viewer: int | None = None
         self._lesion_engines: dict[object, Engine] = {}
         self._recording_engines: dict[object, Engine] = {}
         self._networks: dict[object, Sequence[Network]] = {}
@@ -59,7 +60,7 @@ class Lab(Composition):
     def changed(self, **keys: Any) -> "Lab":
         """The same experiment with some top-level keys replaced, as in `lab.changed(lesion=["fear"])`."""
         people = {} if "data" in keys else kept_of(self.people)
-        return Lab(self.config | keys, self.threads, passed_on(self.kept) | self.varying.keep() | people)
+        return Lab(self.config | keys, self.threads, passed_on(self.kept) | self._read_from_files() | people)
 
     def lesioned(self, lesions: Sequence[str]) -> "Lab":
         """With these lesions and no others. `player1.fear` is one seat's. It does not build the parts again."""
@@ -68,6 +69,15 @@ class Lab(Composition):
         lab.config = without_in_seats(self.config, "lesion") | {"lesion": [*lesions]}
         lab.seats = [seat | {"lesion": [*lesions]} for seat in self.seats]
         lab.clamps = clamps_of(lab.seats, self.roster)
+        return lab
+
+    def seen_from(self, player: int | None) -> "Lab":
+        """The experiment in which `wiring`, and the plain names in a `batch`, are that player's, if one is given."""
+        if player is None:
+            return self
+        lab = copy.copy(self)
+        lab.viewer, lab.wiring = player, self.wirings[player].copy()
+        lab.wiring.weights = self.wiring.weights
         return lab
 
     def in_place_of_its_world(self, environment: Environment) -> "Lab":
@@ -149,8 +159,12 @@ class Lab(Composition):
     def keep(self) -> Arrays:
         """What the run folder stores, so that the experiment can be built again as it is."""
         kept = {name: values for part in self.parts for name, values in part.keep(self.device).items()}
-        kept |= kept_of(self.people)
-        return kept | self.varying.keep() | {_MEAN + label: np.array(value) for label, value in self.means.items()}
+        kept |= kept_of(self.people) | self._read_from_files()
+        return kept | {_MEAN + label: np.array(value) for label, value in self.means.items()}
+
+    def _read_from_files(self) -> Arrays:
+        guests = {name: values for guest in self.guests.values() for name, values in guest.keep().items()}
+        return self.varying.keep() | guests
 
     @property
     def ways(self) -> list[dict[str, str]]:
@@ -197,13 +211,13 @@ class Lab(Composition):
         With `same_trials`, all rows meet the same ones, so that their differences are not luck. If it is a whole number
         for each row, from 0 up, rows with equal numbers do. With several players, each partner is the row's own clone
         with the chance `relatedness`, and otherwise any of the rows, or of the first `residents` if that is not 0.
-        Below 1, a row takes each seat in turn, and its results are its own.
+        Below 1, a row takes each seat in turn, and its results are its own. Seats that do not learn are left out.
         """
         population = np.asarray(population)
         self.find_means(population)
         back = np.arange(len(population))
         owners = np.asarray(same_trials) if np.ndim(same_trials) else back * (not same_trials)
-        if (self.players or 1) > 1 and relatedness < 1:
+        if len(self.learning_players) > 1 and relatedness < 1:
             draws = self.rng("partners", generation)
             task = population, generation, trials, owners, self.progress(generation), relatedness, residents
             return outcomes_among_partners(self, self._engine_of_lineups, self.threads, *task, draws)
@@ -218,7 +232,7 @@ class Lab(Composition):
             crowd = lives.training_lives(self, generation, owners[rows], numbers, trials, self.progress(generation))
             return crowd.lives, lives.endow(self, self.engine.assembly, population[rows], crowd)
 
-        return live(self.engine, self.threads, (len(population), trials), describe).of_rows(back)
+        return of_learners(self, live(self.engine, self.threads, (len(population), trials), describe).of_rows(back))
 
     def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes:
         """Runs each champion on `trials` trials that training never sees.
@@ -289,9 +303,8 @@ class Lab(Composition):
     def batch(self, champions: Array, trials: int, stream: str = "test", age: int = 0, first: int = 0) -> Batch:
         """The trials of `test` from number `first` on, to be stepped by hand. Each is the trial of that `age`."""
         self.find_means(champions)
-        batch = Batch(
-            self.engine, *self.test_lives(champions, stream, slice(0, len(champions)), slice(first, first + trials))
-        )
+        described = self.test_lives(champions, stream, slice(0, len(champions)), slice(first, first + trials))
+        batch = Batch(self.engine, *described, self.viewer)
         batch.start(age)
         return batch
 

@@ -20,6 +20,9 @@ def refuse_what_cannot_run(experiment: Composition, testing: Composition, traini
         raise UserError(
             f"{experiment.learner.title()} cannot search for {experiment.genes[0].key}. Use learner=cma, or evolve=[]."
         )
+    idle = set(experiment.settings.evolve) - {gene.key for gene in experiment.genes}
+    if idle and not experiment.has_init:
+        raise UserError(f"evolve: {min(idle)} belongs to a seat that its init fixes. Leave out one or the other.")
     has_no_test = np.isnan(experiment.origin).any() and not experiment.has_init
     if has_no_test and any(math.isnan(clamp.value) for clamp in experiment.clamps):
         raise UserError(

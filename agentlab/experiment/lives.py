@@ -7,6 +7,7 @@ import numpy as np
 from agentlab.engine.assembly import Assembly
 from agentlab.engine.work import Endowment, Lives, agent_keys, describe_lives
 from agentlab.experiment.composition import Composition
+from agentlab.experiment.guests import with_guests
 from agentlab.experiment.inheritance import inheritance
 from agentlab.model.champions import Identities, identities_of
 from agentlab.support.arrays import Array
@@ -99,7 +100,7 @@ def endow(
         values += [own[:, None] if lineup is None else own[lineup[1 + (each.player or 0)]] for each in gene.settings]
     values += varied_values(experiment, crowd)
     settings = np.stack(np.broadcast_arrays(*values)) if values else None
-    inherited = inheritance(assembly, crowd.agents)
+    inherited = inheritance(assembly, with_guests(crowd.agents, experiment.guests))
     return Endowment(
         weights[:, : count - len(genes)], settings, None if inherited is None else inherited[..., None], lineup
     )

@@ -30,8 +30,8 @@ def networks_of(experiment: Composition, controllers: Sequence[ControllerCode]) 
     """A controller without weights has none. Raises `UserError` for whatever would not be trained as it is run."""
     title, seats, offsets = experiment.learner.title(), experiment.roster.seats, experiment.weight_offsets
     networks = []
-    for offset in dict.fromkeys(offsets):
-        players = [player for player, own in enumerate(offsets) if own == offset]
+    for prefix in dict.fromkeys(each for each in experiment.weight_prefixes if each is not None):
+        players = [player for player, own in enumerate(experiment.weight_prefixes) if own == prefix]
         agent, codes = seats[players[0]], [controllers[player] for player in players]
         owners = {name: agent.wiring.owners[name] for name in agent.wiring.weights if name not in codes[0].blocks}
         others = [f"'{name}' of {owner}" for name, owner in owners.items() if owner not in ("scale_inputs", NOISE)]
@@ -44,7 +44,7 @@ def networks_of(experiment: Composition, controllers: Sequence[ControllerCode]) 
             continue
         # The first player's blocks go with the world's, which come before them in a row.
         layout = own_weights(experiment.roster, agent) if players[0] else list(agent.wiring.weights.values())
-        first = offset if players[0] else 0
+        first = offsets[players[0]] if players[0] else 0
         network = Differentiable(codes[0], players, agent.wiring, layout, slice(first, first + count_weights(layout)))
         for player, code in list(zip(players, codes, strict=True))[1:]:
             if network.is_personal or code.controller != codes[0].controller or not _same_lesions(code, codes[0]):

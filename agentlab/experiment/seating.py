@@ -1,9 +1,9 @@
 """From a config to what each player has: its parts' nodes, its lesions, and the settings that are its alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from agentlab.config.schema import Config, as_validated, build_part, validate
+from agentlab.config.schema import Config, as_validated, validate
 from agentlab.config.seats import (
     OF_A_SEAT,
     PARTS_OF_A_SEAT,
@@ -17,7 +17,7 @@ from agentlab.config.seats import (
 from agentlab.config.settings import RunSettings
 from agentlab.engine.lesions import Clamp, parse_lesions
 from agentlab.engine.roster import Agent, Roster, players_of
-from agentlab.model.parts import Environment
+from agentlab.model.parts import Environment, LoopPart
 from agentlab.support.errors import UserError, choices
 
 
@@ -39,7 +39,8 @@ def _require_seat(seat: str, environment: Environment) -> None:
 
 def alike(seats: Sequence[Config]) -> list[tuple[range, Config]]:
     """Neighbouring seats with the same parts are one kind of agent, whose code is compiled once."""
-    runs = groupby(enumerate(seats), lambda seat: [seat[1].get(kind) for kind in (*PARTS_OF_A_SEAT, "init")])
+    # Each seat takes its own share of the run that its `init` names.
+    runs = groupby(enumerate(seats), lambda seat: [seat[1]["init"] and seat[0] + 1, *map(seat[1].get, PARTS_OF_A_SEAT)])
     return [(range(own[0][0], own[-1][0] + 1), own[0][1]) for own in (list(run) for _, run in runs)]
 
 
@@ -86,25 +87,28 @@ def lesions_of(seats: Sequence[Config], roster: Roster) -> list[str]:
     ]
 
 
-def with_validated_agents(config: Config, roster: Roster) -> Config:
-    """The config with the agents' settings in their declared types. A seat's entry keeps to what is its own."""
-    config, built = dict(config), dict[str, Config]()
-    for agent in roster.agents:
-        nodes = _validated(agent)
-        for seat in (f"player{player}" for player in agent.players):
-            own = dict(part_nodes(config.get(seat) or {}))
-            if not any(kind in (config.get(seat) or {}) for kind in ("init", *PARTS_OF_A_SEAT)):
-                built = built or nodes
-            elif own:
-                kept = {
-                    key: {name: nodes[key][name] for name in node} if is_shared(config, key, node) else nodes[key]
-                    for key, node in own.items()
-                }
-                config[seat] = config[seat] | _nested(kept)
-    for key, node in (each for each in part_nodes(config) if each[0] not in built):
-        kind = key.partition(".")[0]
-        built |= {key: as_validated(build_part(kind, node, config, key))[kind]}
-    return config | {"affect": {}} | _nested(built)
+def with_validated_agents(config: Config, roster: Roster, build: Callable[[str, Config], LoopPart]) -> Config:
+    """The config with the agents' settings in their declared types. A seat's entry keeps to what is its own.
+
+    `build` makes the part of a node that no player has just as it stands.
+    """
+
+    def built_from(tree: Config) -> dict[str, Config]:
+        return {key: as_validated(build(key, node))[key.partition(".")[0]] for key, node in part_nodes(tree)}
+
+    config, shared = dict(config), None
+    for player, agent in enumerate(roster.seats):
+        own = config.get(seat := f"player{player}") or {}
+        if own.keys() & {"init", *PARTS_OF_A_SEAT}:
+            nodes = _validated(agent) if agent.fixed is None else built_from(as_seated(config, seat))
+            kept = {
+                key: {name: nodes[key][name] for name in node} if is_shared(config, key, node) else nodes[key]
+                for key, node in part_nodes(own)
+            }
+            config[seat] = own | _nested(kept)
+        else:
+            shared = shared or _validated(agent)
+    return config | {"affect": {}} | _nested(shared or built_from(config))
 
 
 def _validated(agent: Agent) -> dict[str, Config]:

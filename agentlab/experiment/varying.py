@@ -76,6 +76,8 @@ class Varying:
         if field.value is None:
             self.unset[field.key] = float(np.median(probes))
         for setting in field.settings(probes.tolist(), bool(self._roster.players)):
+            if setting.key in self._roster.brought:
+                continue
             if setting.key in (each.key for each in self.settings):
                 raise UserError(f"vary: {setting.key} is given twice, for all players and for its own. Keep one.")
             self.settings.append(setting)

@@ -1,12 +1,8 @@
 """Files of champions, and `init=`."""
 
-import hashlib
 import json
-import math
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +13,24 @@ from agentlab.config.seats import split_seat, with_settings
 from agentlab.discovery.registry import registry
 from agentlab.engine.declarations import NOISE, SCALING
 from agentlab.experiment.fields import all_fields
-from agentlab.experiment.inheritance import LOST, OTHER, with_other_lives
+from agentlab.experiment.inheritance import LOST, with_other_lives
 from agentlab.experiment.lab import Lab
+from agentlab.experiment.seat_weights import reseated, seat_layouts
+from agentlab.experiment.weight_files import (
+    CHAMPION,
+    EVOLVED,
+    Read,
+    champions_of,
+    columns_of,
+    file_of,
+    saved_layout,
+    switches_of,
+)
 from agentlab.model.champions import Champions, Identities, distinct_rows, identities_of
 from agentlab.model.channels import Trait
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.errors import UserError
 from agentlab.support.files import read_arrays, write_arrays
-
-CHAMPION, POPULATION = "champion.npz", "population.npz"
-_EVOLVED = "evolved."
-Read = Callable[[Path], Arrays]
 
 
 def _layout(lab: Lab) -> dict[str, Any]:
@@ -36,76 +39,17 @@ def _layout(lab: Lab) -> dict[str, Any]:
     return {"inputs": lab.wiring.inputs, "outputs": lab.wiring.outputs, "blocks": blocks}
 
 
-def _switches(config: Config) -> dict[str, Any]:
-    """The words and switches that say what the weights mean, such as `controller.activation`."""
-    settings = ((f"{kind}.{name}", value) for kind in ("body", "controller") for name, value in config[kind].items())
-    return {key: value for key, value in settings if isinstance(value, str | bool)}
-
-
 def write_weights(path: Path, weights: Array, lab: Lab) -> None:
     """Save rows of weights, with all that it takes to use them as the same agents again."""
     built = {"construction_seed": lab.construction_seed} if lab.draws_when_built else {}
-    rows, layout = distinct_rows(weights), json.dumps(_layout(lab) | {"switches": _switches(lab.config)} | built)
+    seats = {"seats": [seat.model_dump() for seat in seat_layouts(lab)]} if lab.players else {}
+    rows, layout = (
+        distinct_rows(weights),
+        json.dumps(_layout(lab) | {"switches": switches_of(lab.config)} | built | seats),
+    )
     arrays = {"weights": np.asarray(rows, np.float32), "layout": np.array(layout)}
-    arrays |= {_EVOLVED + gene.key: gene.value(lab.wiring.split(rows)[gene.key][:, 0]) for gene in lab.genes}
+    arrays |= {EVOLVED + gene.key: gene.value(lab.wiring.split(rows)[gene.key][:, 0]) for gene in lab.genes}
     write_arrays(path, arrays | (who.as_arrays() if (who := identities_of(weights)) else {}))
-
-
-def read_champions(path: Path, read: Read = read_arrays) -> Array:
-    """The rows of a weights file. Those of a cohort carry their agents' numbers, learnt traits and own settings."""
-    return _champions(path, read(path))
-
-
-def _champions(path: Path, arrays: Arrays) -> Array:
-    weights = np.atleast_2d(arrays.get("weights", "none"))
-    if weights.ndim != 2 or not len(weights) or weights.dtype.kind not in "fiu" or not np.isfinite(weights).all():
-        raise UserError(f"{path} must hold `weights`, as rows of finite numbers.")
-    if "agents" not in arrays:
-        return weights.astype(np.float32)
-    numbers, count = [arrays.get(name, np.zeros(0)) for name in ("agents", "ages", "birth_seed")], arrays["agents"].size
-    whole = [each.shape for each in numbers] == [(count,), (count,), ()] and count and len(weights) in (1, count)
-    who = (
-        Identities.from_arrays(arrays)
-        if whole and all(each.dtype.kind == "i" and each.min() >= 0 for each in numbers)
-        else None
-    )
-    own = (
-        [(each, axes) for axes, group in ((2, who.learnt), (1, who.settings)) for each in group.values()] if who else []
-    )
-    if not who or any(each.ndim != axes or len(each) != count or each.dtype.kind != "f" for each, axes in own):
-        raise UserError(f"{path} is damaged: its agents do not match its weights. Restore it from a copy.")
-    return Champions.of(weights, who)
-
-
-def identify(champions: Array) -> str:
-    """A short hash that is equal for two sets of champions only if they are the same agents."""
-    who = identities_of(champions)
-    learnt = (
-        [values.tobytes() for name, values in sorted((who.learnt | who.settings).items()) if not name.startswith(OTHER)]
-        if who
-        else []
-    )
-    return hashlib.sha256(b"".join([distinct_rows(champions).tobytes(), *learnt])).hexdigest()[:12]
-
-
-def _file(init: Path) -> Path:
-    if not init.exists():
-        raise UserError(f"init={init} does not exist. Give a run folder or a genome file.")
-    if init.is_dir() and not (init / POPULATION).exists():
-        raise UserError(f"init={init} holds no weights. Name one run, not a sweep, that has trained for a while.")
-    return init / POPULATION if init.is_dir() else init
-
-
-def _saved_layout(path: Path, arrays: Arrays) -> dict[str, Any]:
-    try:
-        layout = json.loads(str(arrays.get("layout", "{}")))
-        return {name: kind(layout[name]) for name, kind in _LAYOUT_TYPES.items() if name in layout}
-    except (ValueError, TypeError, LookupError, AttributeError):
-        raise UserError(f"{path} is damaged: its layout cannot be read. Restore it from a copy.") from None
-
-
-_LAYOUT_TYPES: dict[str, Any] = dict.fromkeys(("inputs", "outputs", "blocks"), lambda names: list(map(str, names)))
-_LAYOUT_TYPES |= {"switches": dict, "construction_seed": int}
 
 
 def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
@@ -113,42 +57,40 @@ def adopt(lab: Lab, typed: Collection[str], read: Read = read_arrays) -> Lab:
 
     `typed` are the keys that the user gave. They stay as they are.
     """
-    if lab.settings.init is None or (path := _file(lab.settings.init)).suffix.lower() != ".npz":
+    if lab.settings.init is None or (path := file_of(lab.settings.init)).suffix.lower() != ".npz":
         return lab
     arrays = read(path)
-    layout, config = _saved_layout(path, arrays), json.loads(json.dumps(lab.config))
+    layout, config = saved_layout(path, arrays), json.loads(json.dumps(lab.config))
     for key, then in layout.get("switches", {}).items() if lab.wiring.weights.keys() - lab.settings.evolve else ():
-        now = _switches(config).get(key, then)
+        now = switches_of(config).get(key, then)
         if now != then and not key.endswith(".name") and (isinstance(then, str) or key not in typed):
             raise UserError(
                 f"{path} was trained with {key}={then}, and its weights mean nothing under {now}. Add {key}={then}."
             )
-    evolved = (key for key in all_fields(lab.roster) if _EVOLVED + key in arrays and key not in lab.settings.evolve)
-    config = with_settings(config, {key: float(arrays[_EVOLVED + key].flat[0]) for key in evolved if key not in typed})
-    scaled = any(block.startswith(SCALING[0] + "[") for block in layout.get("blocks", ()))
+    evolved = (key for key in all_fields(lab.roster) if EVOLVED + key in arrays and key not in lab.settings.evolve)
+    config = with_settings(config, {key: float(arrays[EVOLVED + key].flat[0]) for key in evolved if key not in typed})
+    scaled = any(_name(block) == SCALING[0] for block in layout.get("blocks", ()))
     if scaled and not lab.scales_inputs and lab.settings.scale_inputs is None:
         config["scale_inputs"] = True
-    if lab.settings.output_noise is None and not lab.noisy_outputs and _has_noise(layout, _champions(path, arrays)):
+    if lab.settings.output_noise is None and not lab.noisy_outputs and _has_noise(layout, champions_of(path, arrays)):
         config["output_noise"] = True
     if layout.get("construction_seed", lab.seed) != lab.seed and lab.settings.construction_seed is None:
         config["construction_seed"] = layout["construction_seed"]
-    if (agents := identities_of(_champions(path, arrays))) and _keeps_agents(lab):
+    if (agents := identities_of(champions_of(path, arrays))) and _keeps_agents(lab):
         _adopt_agents(lab, agents, typed, config)
     return lab if config == lab.config else Lab(config, lab.threads, lab.kept)
 
 
-def _columns(blocks: list[str]) -> dict[str, range]:
-    """Where in a row each block of a layout lies."""
-    sizes = [math.prod(map(int, re.findall(r"\d+", block.partition("[")[2]))) for block in blocks]
-    return {block: range(end - size, end) for block, size, end in zip(blocks, sizes, accumulate(sizes), strict=True)}
+def _name(block: str) -> str:
+    return split_seat(block)[1].partition("[")[0]
 
 
 def _is_noise(block: str) -> bool:
-    return block.partition("[")[0].rpartition(".")[2] == NOISE
+    return _name(block) == NOISE
 
 
 def _has_noise(layout: dict[str, Any], rows: Array) -> bool:
-    places = _columns(layout.get("blocks", [])).items()
+    places = columns_of(layout.get("blocks", [])).items()
     return any(np.asarray(rows)[:, own.start : own.stop].any() for block, own in places if _is_noise(block))
 
 
@@ -171,13 +113,13 @@ def initial_weights(lab: Lab, read: Read = read_arrays) -> Array | None:
     """The rows of weights that `init` gives, best first, or the first `agents` of the agents that it holds."""
     if lab.settings.init is None:
         return None
-    if (path := _file(lab.settings.init)).suffix.lower() != ".npz":
+    if (path := file_of(lab.settings.init)).suffix.lower() != ".npz":
         weights = registry().hook.agentlab_read_weights(path=path, wiring=lab.wiring)
         if weights is None:
             raise UserError(f"No plugin reads init={path}. Give a run folder, or its champion.npz.")
         return weights
     arrays = read(path)
-    who = identities_of(champions := _champions(path, arrays))
+    who = identities_of(champions := champions_of(path, arrays))
     rows = _fitted(path, arrays, distinct_rows(champions), lab)
     if not _keeps_agents(lab):
         return rows
@@ -214,25 +156,18 @@ def initial_weights(lab: Lab, read: Read = read_arrays) -> Array | None:
 
 def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
     """The saved rows in this experiment's layout, in which a scaling, noise or an evolved setting may be new."""
-    saved, layout = _saved_layout(path, arrays), _layout(lab)
-    genes = [name.removeprefix(_EVOLVED) for name in arrays if name.startswith(_EVOLVED)]
-    now = _columns(layout["blocks"])
-    then = _columns(saved.get("blocks", [block for block in now if not _is_noise(block)]))
-    saved["blocks"], layout["blocks"] = ([block for block in each if not _is_noise(block)] for each in (then, now))
-    if lab.scales_inputs and saved["blocks"] == layout["blocks"][:-2]:
-        layout["blocks"] = saved["blocks"]
-    shared = sum(map(len, then.values())) if now else 0
-    for aspect, names in layout.items() if shared else ():
-        if saved.get(aspect, names) != names:
-            differing = ", ".join(sorted(set(saved[aspect]) ^ set(names))[:6]) or "their order"
-            raise UserError(
-                f"{path} was trained with other {aspect} ({differing}). Use that run's body, affect and controller."
-            )
-    option = saved.get("switches", {}).get("controller.name", lab.controller.option)
-    trained = registry().parts["controller"].get(option) if isinstance(option, str) else None
-    if shared and getattr(trained, "act", None) is not type(lab.controller).act:
+    saved, layout = saved_layout(path, arrays), _layout(lab)
+    genes = [name.removeprefix(EVOLVED) for name in arrays if name.startswith(EVOLVED)]
+    now = columns_of(layout["blocks"])
+    saved = layout | {"blocks": [block for block in now if not _is_noise(block)]} | saved
+    then = columns_of(saved["blocks"]) if now or lab.guests else {}
+    shared = sum(map(len, then.values()))
+    then = reseated(path, saved, then, lab) if now else {}
+    missing = [block for block in now.keys() - then.keys() if _name(block) not in (*SCALING, NOISE)]
+    if differing := sorted([*missing, *(block for block in then.keys() - now.keys() if not _is_noise(block))]):
         raise UserError(
-            f"{path} was trained with controller={option}, whose weights mean something else. Use that one."
+            f"{path} was trained with other blocks ({', '.join(differing[:6])}). "
+            "Use that run's body, affect and controller."
         )
     if rows.shape[1] != shared + len(genes):
         raise UserError(f"{path} must hold `weights`: rows of {shared + len(genes)}, not {rows.shape}.")
@@ -241,7 +176,7 @@ def _fitted(path: Path, arrays: Arrays, rows: Array, lab: Lab) -> Array:
         fitted[:, now[block]] = rows[:, then[block]]
     blocks = lab.wiring.split(fitted)
     for gene in (gene for gene in lab.genes if gene.key in genes):
-        kept, values = rows[:, shared + genes.index(gene.key)], arrays[_EVOLVED + gene.key]
+        kept, values = rows[:, shared + genes.index(gene.key)], arrays[EVOLVED + gene.key]
         # The weight itself, unless the setting's bounds have changed.
         blocks[gene.key][:, 0] = (
             kept if gene.value(kept[0]) == values[0] else gene.weight(values.clip(gene.low, gene.high))

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from agentlab.config.seats import number_of, split_seat
 from agentlab.experiment.lab import Lab
 from agentlab.extend.agreement import hold_to_python, watch_decisions
-from agentlab.model.channels import Measure, Observation
+from agentlab.model.channels import Channel, Measure, Observation
 from agentlab.model.learning import Training
+from agentlab.runs.exporting.stepping import seats
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 from agentlab.support.files import read_arrays, write_arrays
@@ -47,27 +49,33 @@ def _steps(lab: Lab, weights: Array, trials: int, names: list[str]) -> dict[str,
     return {name: np.stack(values) for name, values in steps.items()}
 
 
+def _public(lab: Lab) -> dict[str, Channel]:
+    """Every player's."""
+    pairs = zip(seats(lab), lab.wirings, strict=True)
+    return {seat + name: channel for seat, wiring in pairs for name, channel in wiring.channels.items()}
+
+
 def shapes_and_bounds(lab: Lab) -> None:
-    bounded = {
-        name: each for name, each in lab.recordable.items() if name in lab.wiring or each.high - each.low < np.inf
-    }
-    record = _steps(lab, _weights(lab), _TRIALS, [*bounded, "reward"])
+    bounded = _public(lab) | {name: each for name, each in lab.recordable.items() if each.high - each.low < np.inf}
+    rewards = [f"{seat}reward" for seat in seats(lab)]
+    record = _steps(lab, _weights(lab), _TRIALS, [*bounded, *rewards, "tick.playing"])
     for name, channel in bounded.items():
         # The observation after a trial's last step is shown to nobody.
+        stays = record["tick.playing"][:-1, :, number_of(split_seat(name)[0] or "player0")] > 0
         values = (
-            record[name][:-1][record["running"][1:]]
+            record[name][:-1][record["running"][1:] & stays]
             if isinstance(channel, Observation)
             else record[name][record["running"]]
         )
         values = values[~np.isnan(values)] if isinstance(channel, Measure) else values
         outside = values[~((values >= channel.low - 1e-5) & (values <= channel.high + 1e-5) & np.isfinite(values))]
         require(not outside.size, f"'{name}' reached {outside[:1]}, outside its bounds [{channel.low}, {channel.high}]")
-    require(np.isfinite(record["reward"][record["running"]]).all(), "the reward is not finite")
+    require(all(np.isfinite(record[name][record["running"]]).all() for name in rewards), "the reward is not finite")
 
 
 def _course(lab: Lab, trials: int) -> Array:
     """Every public value of the first few trials, for as long as each runs."""
-    record = _steps(lab, _weights(lab)[:1], trials, [*lab.wiring.channels, "reward"])
+    record = _steps(lab, _weights(lab)[:1], trials, [*_public(lab), *(f"{seat}reward" for seat in seats(lab))])
     running = record.pop("running")[:, :3]
     return np.concatenate([values[:, :3][running].ravel() for values in record.values()])
 
@@ -83,18 +91,22 @@ def seeding(lab: Lab) -> None:
 
 def trial_reset(lab: Lab) -> None:
     used, fresh = (lab.changed(lifetime=None).cohort(range(3)) for _ in range(2))
-    outputs = lab.rng("outputs").random((_MOST_STEPS, 3, len(lab.wiring.outputs)))
+    outputs = {
+        f"{seat}tick.outputs": lab.rng(f"{seat}outputs").random((_MOST_STEPS, 3, len(wiring.outputs)))
+        for seat, wiring in zip(seats(lab), lab.wirings, strict=True)
+    }
     fresh.begin(0)  # so that both are of one age in the trial that is compared
     courses = []
     for cohort, episode in ((used, 0), (used, 1), (fresh, 1)):
         cohort["tick.lifetime_rows"] = fresh["tick.lifetime_rows"]
         cohort.begin(episode)
         course = []
-        for wanted in outputs[: lab.environment.max_steps]:
+        for step in range(min(lab.environment.max_steps, _MOST_STEPS)):
             if not (running := cohort["running"] > 0).any():
                 break
             cohort.perceive()
-            cohort["tick.outputs"] = wanted
+            for name, wanted in outputs.items():
+                cohort[name] = wanted[step]
             cohort.respond()
             course.append(cohort["tick.trial_rows"][running].ravel())
         courses.append(np.concatenate(course))
@@ -106,10 +118,12 @@ def fused_equals_stepped(lab: Lab) -> None:
     batch = lab.batch(_weights(lab), _TRIALS)
     while batch["running"].any():
         batch.step()
-    fused = lab.test(_weights(lab), _TRIALS).shaped.ravel()
-    seats = [f"player{player}." for player in range(lab.players)] if lab.players else [""]
-    stepped = np.mean([batch[f"{seat}tick.shaped"] for seat in seats], 0)
-    require(_same(fused, stepped), "whole trials and trials stepped by hand give different returns")
+    fused = lab.test(_weights(lab), _TRIALS)
+    returns = fused.measures | {"shaped": fused.shaped}
+    require(
+        all(_same(returns[f"{seat}shaped"].ravel(), batch[f"{seat}tick.shaped"]) for seat in seats(lab)),
+        "whole trials and trials stepped by hand give different returns",
+    )
 
 
 def compiled_equals_uncompiled(lab: Lab) -> None:

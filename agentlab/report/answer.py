@@ -10,6 +10,7 @@ from agentlab.discovery.registry import registry
 from agentlab.report.findings import Comparison, Correlation, Finding, Findings, Trend
 from agentlab.report.findings.comparisons import families
 from agentlab.report.findings.evidence import Outcome
+from agentlab.runs.comparing.conditions import only
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import counted, some
 from agentlab.runs.comparing.samples import whole
@@ -221,9 +222,12 @@ def _correlation(correlation: Correlation) -> str:
 def _lesion_caveat(comparisons: Sequence[Comparison]) -> str:
     """Champions lean on the mere level of an input, so that a lesion alone cannot show that it informs them."""
     changes = [(one, one.group.condition.changes) for one in comparisons if not one.in_training]
-    lesion_shown = any(one.shown and any(":" not in name for name in own.get("lesion", ())) for one, own in changes)
+    lesion_shown = any(
+        one.shown and any(":" not in name for names in only(own, "lesion").values() for name in names or ())
+        for one, own in changes
+    )
     shuffling = [name for name, part in registry().parts["control"].items() if getattr(part, "rehearses", False)]
-    if not lesion_shown or any(own.get("control.name") in shuffling for _, own in changes):
+    if not lesion_shown or any(value in shuffling for _, own in changes for value in only(own, "control").values()):
         return ""
     text = "A lesion also takes away a channel's usual level, which can hurt an agent even if the channel is noise."
     return text + "".join(f" To ask whether a feeling informs, test with control={name}." for name in shuffling[:1])

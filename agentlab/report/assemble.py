@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentlab.discovery.registry import registry
-from agentlab.report import curves, general, individuals, inside, interventions, lives, methods, scan_sections
+from agentlab.report import curves, general, individuals, inside, interventions, lives, methods, players, scan_sections
 from agentlab.report.content import Section
 from agentlab.report.drawing import house_style
 from agentlab.report.findings import analyse
@@ -52,7 +52,7 @@ def write_report(
         answer = interventions.section(finished, findings)
         if not answer.items:
             overview.items += methods.terms(finished)
-        leading = [*opening, answer, overview, *_claims(folders[0], finished)]
+        leading = [*opening, answer, overview, players.section(finished), *_claims(folders[0], finished)]
         offered = registry().hook.agentlab_report_sections(groups=finished)
         sections = [
             *leading,

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from agentlab.config.schema import flatten
+from agentlab.config.seats import seats_in
 from agentlab.report import axes
 from agentlab.report.content import Chart, Section
 from agentlab.report.dots import Row, row_chart
 from agentlab.report.drawing import in_figures, result_label
 from agentlab.report.scan import read_scan
+from agentlab.runs.comparing.conditions import without
 from agentlab.runs.comparing.factors import find_factors
 from agentlab.runs.comparing.groups import Group, runs_table, summary_table
 from agentlab.runs.comparing.labels import listed, some
@@ -90,7 +92,8 @@ def _varies(name: str, groups: Sequence[Group]) -> bool:
 
 def suggestion(groups: Sequence[Group]) -> list[str]:
     """How to ask whether the feelings do anything, for a report that has no lesion, control or scan."""
-    affects = next((list(group.config["affect"]) for group in groups if group.config["affect"]), None)
+    configs = (each for group in groups for each in (group.config, *seats_in(group.config).values()))
+    affects = next((list(config["affect"]) for config in configs if config.get("affect")), None)
     if not affects or any(read_scan(run) for group in groups for run in group.runs):
         return []
     return [
@@ -101,7 +104,7 @@ def suggestion(groups: Sequence[Group]) -> list[str]:
 
 def configuration(runs: Sequence[Run]) -> Section:
     """Every run's own results, and every setting."""
-    settings = [dict(flatten(run.config)) for run in runs]
+    settings = [without(dict(flatten(run.config)), "origin") for run in runs]
     names = short_names(value for setting in settings for value in setting.values() if is_absolute(value))
     values: dict[str, dict[str, None]] = {key: {} for setting in settings for key in setting}
     for run, own in zip(runs, settings, strict=True):

@@ -7,12 +7,14 @@ from importlib.metadata import version
 from typing import Any
 
 from agentlab.config.schema import Config
+from agentlab.config.seats import as_seated, part_nodes, seats_in
 from agentlab.discovery.registry import registry
 from agentlab.report.content import Section
 from agentlab.report.findings import Findings
 from agentlab.runs.comparing.conditions import is_given, is_retest, searches, trained_under, training_seed
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import counted, listed, some
+from agentlab.runs.comparing.samples import mixes_champions, seats_of
 from agentlab.runs.exporting.agents import settings_in
 from agentlab.runs.store.folder import Run
 from agentlab.support.effects import ALPHA
@@ -30,8 +32,10 @@ _ANALYSIS = ("scipy", "statsmodels")
 
 def terms(groups: Sequence[Group]) -> list[str]:
     """A paragraph that explains the lesions, the controls and the results, as far as the groups have them."""
-    configs = [group.config for group in groups]
+    configs = [each for group in groups for each in _as_each_has_it(group.config)]
     said = ["fitness is the sum of the task's own rewards in a trial."]
+    if any(seats_of(group.runs[0]) for group in groups):
+        said.append("A result is the mean over the players, unless a seat's name comes before it.")
     meanings = registry().hook.agentlab_result_meanings
     by_name = {name: text for group in groups for own in meanings(run=group.runs[0]) for name, text in own.items()}
     said += [f"{listed([f'{name} is {text}' for name, text in by_name.items()])}."] * bool(by_name)
@@ -49,6 +53,10 @@ def terms(groups: Sequence[Group]) -> list[str]:
     return [f"Terms: {' '.join(said)}"]
 
 
+def _as_each_has_it(config: Config) -> list[Config]:
+    return [config, *(as_seated(config, seat) for seat in seats_in(config))]
+
+
 def _first_paragraph(part: type) -> str:
     return " ".join(inspect.cleandoc(part.__doc__ or "").partition("\n\n")[0].split())
 
@@ -62,13 +70,20 @@ def section(groups: Sequence[Group], findings: Findings) -> Section:
     trainings = [(trained_under(run) if is_retest(run) else None) or run.config for run in firsts]
     sentences = [
         *_parts(firsts, trainings),
+        *_players(firsts),
         *_training(trainings, runs),
         *_testing(groups),
         *_analysis(groups, findings),
         _versions(runs),
     ]
     return Section(
-        "Methods", [without_folders(" ".join(sentences)), *_citations([*trainings, *(r.config for r in firsts)])]
+        "Methods",
+        [
+            without_folders(" ".join(sentences)),
+            *_citations(
+                [each for config in (*trainings, *(r.config for r in firsts)) for each in _as_each_has_it(config)]
+            ),
+        ],
     )
 
 
@@ -126,6 +141,19 @@ def _parts(runs: Sequence[Run], trainings: Sequence[Config]) -> list[str]:
     return said
 
 
+def _players(runs: Sequence[Run]) -> list[str]:
+    if not (counts := [len(seats) for run in runs if (seats := seats_of(run))]):
+        return []
+    said = [f"A world held {_either(counts)} players, who counted as one group in every statistic."]
+    own: dict[tuple[str, str], list[tuple[Config, set[str]]]] = defaultdict(list)
+    for config, seat in ((run.config, seat) for run in runs for seat in seats_in(run.config)):
+        nodes = dict(part_nodes(as_seated(config, seat)))
+        for key, node in (each for each in part_nodes(config[seat]) if each[0] != "control"):
+            own[seat, key].append((node | {"name": nodes[key]["name"]}, set(config["evolve"])))
+    texts = [f"for {seat} the {key.partition('.')[0]} {_described(nodes, key)}" for (seat, key), nodes in own.items()]
+    return said + [f"Where a condition gave a seat its own parts, they were {listed(texts)}."] * bool(texts)
+
+
 def _varied(run: Run) -> list[str]:
     given = run.config.get("vary")
     if isinstance(given, str):
@@ -178,6 +206,8 @@ def _analysis(groups: Sequence[Group], findings: Findings) -> list[str]:
     halves = " within two families (lesions and controls, and all others), each given half of the error rate"
     said = {
         f"The unit of analysis was {', or '.join(_UNITS[unit] for unit in units)}.": True,
+        "Where champions met in several pairings, each champion's value was its jackknife pseudo-value, from leaving "
+        "out every pairing that it took part in.": any(mixes_champions(group.runs) for group in groups),
         "Means are given with Student's 95% intervals.": True,
         "Conditions that shared their random seeds were compared by two-sided paired t tests, or by sign tests where "
         "the differences had no spread or were infinite.": any(one.paired for one in findings.comparisons),

@@ -1,11 +1,14 @@
 """The lesion scan: silences each of a champion's channels in turn, on the trials of its intact test."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from agentlab.config.seats import split_seat
 from agentlab.engine.lesions import lesion_targets
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import State, Trait, Unit
@@ -47,24 +50,25 @@ class Scan(NamedTuple):
 def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     """Scan the run's champions in `lab`, which the overrides `conditions` made, and save the result in the run."""
     trials = lab.settings.test.trials
-    intact, units = lab.test(run.champions, trials), _targets(lab.wiring)
+    intact, units = lab.test(run.champions, trials), _lesions(lab)
     effects, stopped, empty = [], [], []
-    before, most_steps = _behaviours(intact), _most_steps(lab, intact)
+    before, most_steps = _behaviours(lab, intact), _most_steps(lab, intact)
     with activity(f"Lesioning each unit of {run.folder.name}", len(units)) as advance:
         for unit in units:
-            lesioned = lab.lesioned([*lab.settings.lesion, unit])
+            lesioned = lab.lesioned([*lab.lesions, unit])
             if most_steps and _takes_longer(lesioned, run.champions, trials, most_steps):
                 stopped.append(unit)
                 effects.append([estimate([])] * len(before))
             else:
-                after = _behaviours(outcomes := lesioned.test(run.champions, trials))
+                after = _behaviours(lab, outcomes := lesioned.test(run.champions, trials))
                 changes = [gaps(after[name], before[name]) for name in before]
                 effects.append(list(map(estimate, changes)))
                 if lesioned.why_empty(outcomes) and not np.nan_to_num(changes).any():
                     empty.append(unit)
             advance()
     order = np.argsort(-np.nan_to_num(np.abs(np.array(effects)[:, 0, 0]), nan=np.inf), kind="stable")
-    own_units = [label for channel in lab.wiring.of(Unit) if len(channel.labels) > 1 for label in channel.labels]
+    layers = (channel for channel in lab.recordable.values() if isinstance(channel, Unit) and channel.rows > 1)
+    own_units = [label for channel in layers for label in channel.labels if label in units]
     changed = [f"with {listed(parts)} changed since the run"] if (parts := run.changed_parts) else []
     saved = {
         "units": np.array(units)[order],
@@ -80,9 +84,15 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     write_arrays(run.folder / SCAN, saved)
 
 
-def _behaviours(outcomes: Outcomes) -> Arrays:
+def _behaviours(lab: Lab, outcomes: Outcomes) -> Arrays:
     """A value for each of several agents, or else for each of one champion's trials."""
-    found = {"fitness": outcomes.fitness, **outcomes.measures}
+    found = {"fitness": outcomes.fitness} | {
+        name: own for name, own in outcomes.measures.items() if not split_seat(name)[0]
+    }
+    if (lab.players or 1) > 1:  # the return of each seat that is lesioned alone, and of one that never is
+        others = (player for player in range(lab.players or 1) if player not in lab.distinct_players)
+        names = (f"player{player}.fitness" for player in sorted([*lab.distinct_players, *islice(others, 1)]))
+        found |= {name: outcomes.measures[name] for name in names}
     return {name: mean_defined(values, axis=1) if len(values) > 1 else values[0] for name, values in found.items()}
 
 
@@ -102,6 +112,20 @@ def _takes_longer(lab: Lab, champions: Array, trials: int, most_steps: float) ->
         if (steps := steps + batch["tick.step"].mean()) > most_steps:
             return True
     return False
+
+
+def _lesions(lab: Lab) -> list[str]:
+    """Each lesion in all the players that have it at once, and then in one of each kind alone."""
+    if (lab.players or 1) == 1:
+        return _targets(lab.wiring)
+    own = {player: _targets(lab.wirings[player]) for player in lab.distinct_players}
+    everyones = Counter(name for wiring in lab.wirings for name in _targets(wiring))
+    # A unit's number means nothing in another network.
+    units = (
+        {label for wiring in lab.wirings for label in wiring.labels(Unit)} if len({*lab.weight_prefixes}) > 1 else ()
+    )
+    together = [name for name, count in everyones.items() if count > 1 and name not in units]
+    return [*together, *(f"player{player}.{name}" for player, names in own.items() for name in names)]
 
 
 def _targets(wiring: Wiring) -> list[str]:

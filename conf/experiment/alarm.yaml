@@ -14,3 +14,4 @@ evolve:
   - affect.fright.expression_gain
 learner:
   generations: 500
+  mutation: 0.005  # the default suits a network of a thousand weights, and this one has 26

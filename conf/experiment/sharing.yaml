@@ -10,6 +10,6 @@ defaults:
 controller:
   hidden: 16
 player1:
-  controller: idle
+  controller: passive
 test:
   trials: 100

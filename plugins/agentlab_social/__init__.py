@@ -9,7 +9,7 @@ from agentlab_social import alarm, claims, dilemma, sharing
 def agentlab_parts() -> list[type[Part]]:
     return [
         *(dilemma.Dilemma, dilemma.Utilitarian, dilemma.Guilt, dilemma.Equality, dilemma.Kindness),
-        *(sharing.Sharing, sharing.Empathy, sharing.Idle),
+        *(sharing.Sharing, sharing.Empathy, sharing.Passive),
         *(alarm.Alarm, alarm.Fright),
     ]
 

@@ -19,17 +19,21 @@ from agentlab import (
 
 
 class Alarm(Environment):
-    """Foragers eat or hide. A hawk that only some of them see may catch any who eat, and those leave the trial."""
+    """Foragers eat or hide. A hawk circles for one step, seen only by some, and in the next it dives at those who eat.
+
+    Whoever is caught leaves the trial. A faint show of fear is easily missed: its strength is the chance that it draws
+    another's eye in the next step. Otherwise evolution would turn it into a whisper that costs nothing.
+    """
 
     option = "alarm"
     example = ("+experiment=alarm",)
 
     players: int = 4
     steps: int = Field(30, ge=1)
-    danger: float = Field(0.2, ge=0, le=1, description="chance in each step that the hawk is there")
+    danger: float = Field(0.2, ge=0, le=1, description="chance in each step that the hawk comes")
     sight: float = Field(0.4, ge=0, le=1, description="chance that a forager sees it")
     catch: float = Field(0.3, ge=0, le=1, description="chance that it catches a forager who eats")
-    cost: float = Field(1.0, ge=0, le=10, description="food lost in a step of showing fear at full strength")
+    cost: float = Field(0.5, ge=0, le=10, description="food lost in a step of showing fear at full strength")
 
     @property
     def max_steps(self) -> int:
@@ -37,7 +41,8 @@ class Alarm(Environment):
 
     def channels(self, wiring: Wiring) -> list[Declaration]:
         return [
-            Signal("hawk", 0, 1),
+            Signal("circling", 0, 1),
+            Signal("diving", 0, 1),
             Observation("sees_hawk", 0, 1, levels=2),
             Choice("hide", 2),
             Measure("caught", 0, 1, per_player=True),
@@ -45,12 +50,14 @@ class Alarm(Environment):
         ]
 
     def present(self, tick: Tick) -> None:
-        tick.hawk = np.random.random() < self.danger
-        tick.sees_hawk = tick.hawk * (np.random.random(self.players) < self.sight)
+        tick.diving = tick.circling
+        tick.circling = not tick.diving and np.random.random() < self.danger
+        tick.sees_hawk = tick.circling * (np.random.random(self.players) < self.sight)
+        tick.sees = np.random.random((self.players, self.players)) < tick.shown
 
     def respond(self, tick: Tick) -> None:
         eats = tick.playing * (1 - tick.hide)
-        caught = eats * tick.hawk * (np.random.random(self.players) < self.catch)
+        caught = eats * tick.diving * (np.random.random(self.players) < self.catch)
         tick.reward = eats - caught - self.cost * tick.shown
         tick.terminated = tick.wrong = caught
         tick.caught += caught
@@ -58,8 +65,8 @@ class Alarm(Environment):
 
     def draw(self, tick: Tick, canvas: Canvas) -> None:
         canvas.view(-1, self.players, -1, 2.5)
-        if tick.hawk:
-            canvas.text((self.players - 1) / 2, 2, "hawk", "firebrick")
+        if tick.circling or tick.diving:
+            canvas.text((self.players - 1) / 2, 2, "the hawk dives" if tick.diving else "a hawk circles", "firebrick")
         for player in range(self.players):
             canvas.text(player, -0.7, "caught" if tick.caught[player] else player)
             if not tick.caught[player]:
@@ -75,7 +82,7 @@ class Fright(Affect):
     option = "fright"
     example = Alarm.example
 
-    memory: float = Field(0.0, ge=0, le=1, description="share of the fear that is left after a step")
+    memory: float = Field(0.5, ge=0, le=1, description="share of the fear that is left after a step")
 
     def needs(self) -> list[str]:
         return ["sees_hawk"]

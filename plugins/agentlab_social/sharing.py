@@ -96,10 +96,10 @@ class Empathy(Affect):
         tick.sympathy = self.weight * (HUNGRY if tick.other_hungry else FED)
 
 
-class Idle(Controller):
+class Passive(Controller):
     """Leaves every motor at 0, and so takes the first option of any choice."""
 
-    option = "idle"
+    option = "passive"
 
     def act(self, tick: Tick) -> None:
         tick.outputs[:] = 0

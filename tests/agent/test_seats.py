@@ -23,7 +23,7 @@ def test_a_seat_keeps_every_shared_setting_that_it_does_not_name():
     typed = (*COMMONS, "controller.idle=0.9", "player1.controller.level=1")
     expected = [{"level": 0.2, "idle": 0.9}, {"level": 1.0, "idle": 0.9}]
     assert seat_settings(*typed) == seat_settings(*typed, "player1.controller=_setter") == expected
-    assert seat_settings(*typed[:-1], "player1.controller=idle") == [expected[0], {}]
+    assert seat_settings(*typed[:-1], "player1.controller=passive") == [expected[0], {}]
 
 
 def test_a_test_changes_shared_settings_in_every_seat_but_for_a_seats_own():

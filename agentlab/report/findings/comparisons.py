@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agentlab.config.seats import split_seat
 from agentlab.report.findings.evidence import Finding, Outcome, gather
 from agentlab.runs.comparing.conditions import INTERVENTIONS, Condition, only, without
 from agentlab.runs.comparing.factors import Factor, is_number, strata
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import ABSENT, phrases
+from agentlab.runs.comparing.pairings import guest_ids
 from agentlab.runs.comparing.samples import Sample, flat, matched, searched, subject
 from agentlab.runs.store.folder import Run
 from agentlab.support.effects import gaps, paired, unpaired
@@ -113,7 +115,8 @@ def contrasted(stratum: Sequence[Group], factor: Factor) -> Iterator[tuple[int, 
 
 
 def _altered(condition: Condition) -> bool:
-    return any(own.get("lesion") or "control.name" in own for own in (condition.training, *condition.past))
+    settings = (item for own in (condition.training, *condition.past) for item in own.items())
+    return any(value and split_seat(key)[1] in ("lesion", "control.name") for key, value in settings)
 
 
 def _plain_past(condition: Condition) -> list[dict[str, object]]:
@@ -135,7 +138,7 @@ def _in_test(group: Group, groups: Sequence[Group]) -> list[Comparison]:
 
 def _same_champions(group: Group, baseline: Group) -> Pairs:
     def key(run: Run) -> object:  # agents that have lived on are the same ones, whatever they have learnt since
-        return run.config["seed"], subject(run) if group.condition.past else run.champion_id
+        return run.config["seed"], subject(run) if group.condition.past else run.champion_id, guest_ids(run.config)
 
     # A test is best compared with a test, which has the same results and none from training.
     partners = {key(run): run for run in (*baseline.runs, *(baseline.retests if group.retested else ()))}

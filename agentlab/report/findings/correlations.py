@@ -8,7 +8,7 @@ import numpy as np
 from agentlab.report.findings.evidence import Finding, Outcome, tested_results
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import counted, name_of
-from agentlab.runs.comparing.samples import Unit, phases_of, subject, values_of
+from agentlab.runs.comparing.samples import Unit, phases_of, singled_out, subject, values_of
 from agentlab.runs.exporting.agents import settings_in
 from agentlab.support.arrays import Array, Arrays
 from agentlab.support.effects import mean_correlation, rank_correlation
@@ -42,7 +42,8 @@ def correlations(groups: Sequence[Group]) -> list[Correlation]:
         phases = phases_of(runs[0])
         results = [values_of(run, "agent", phases) for run in runs]
         count = len(results[0]["fitness"])
-        names = [name for name in tested_results(runs, phases, list(results[0])) if len(results[0][name]) == count]
+        tested = tested_results(runs, phases, list(results[0]), singled_out(runs[:1]))
+        names = [name for name in tested if len(results[0][name]) == count]
         unit: Unit = "agent" if group.unit == "agent" else "seed" if len(runs) >= FEWEST else "trial"
         for key in settings[0]:
             values = np.concatenate([own[key] for own in settings])

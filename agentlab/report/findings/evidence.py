@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agentlab.config.seats import split_seat
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import counted
 from agentlab.runs.comparing.samples import (
     Phases,
     Sample,
     Unit,
+    mixes_champions,
     phases_of,
     rewards_feelings,
     rounding,
     samples,
     shown_results,
+    singled_out,
     subject,
     unit_of,
     whole,
@@ -104,22 +107,24 @@ def gather(groups: Sequence[Group], sides: Sequence[Sequence[Run]] | None = None
     unit: Unit = "agent" if all(unit_of(side) == "agent" for side in sides) else "seed"
     trainings = [(group.condition.training, group.condition.start) for group in groups]
     same_champions = trainings.count(trainings[0]) == len(groups) and len(set(map(subject, runs))) < FEWEST
+    same_champions &= not any(map(mixes_champions, sides))
     if unit == "seed" and same_champions and len({frozenset(map(subject, side)) for side in sides}) == 1:
         unit = "trial"
     phases = _phases([side[0] for side in sides])
     found = [samples(side, unit, own) for side, own in zip(sides, phases, strict=True)]
-    names = [name for name in tested_results(sides[0], phases[0], found[0]) if all(name in own for own in found)]
+    tested = tested_results(sides[0], phases[0], found[0], singled_out([side[0] for side in sides]))
+    names = [name for name in tested if all(name in own for own in found)]
     if np.isnan(next(iter(found[0].get("fitness", {0: np.zeros(1)}).values()))).all():
         names = sorted(set(names) - {"fitness"}, key=lambda name: (name != "shaped", names.index(name)))  # format 1
     elif not all(rewards_feelings(side[0]) for side in sides):
-        names = [name for name in names if whole(name) != "shaped"]
+        names = [name for name in names if split_seat(whole(name))[1] != "shaped"]
     of_lives = (runs[0].config["lifetime"] or 1) > 1
     return Evidence(unit, seeds, of_lives, rounding(runs), {name: [own[name] for own in found] for name in names})
 
 
-def tested_results(runs: Sequence[Run], phases: Phases, found: Collection[str]) -> list[str]:
-    """Those of the `found` results that a report tests: the usual ones, and any others that each agent has."""
-    shown = [name for own in shown_results(runs[:1], phases).values() for name in own]
+def tested_results(runs: Sequence[Run], phases: Phases, found: Collection[str], seats: Sequence[str]) -> list[str]:
+    """Those of the `found` results that a report tests: the usual ones, also of the `seats`, and any per agent."""
+    shown = [name for own in shown_results(runs[:1], phases, seats).values() for name in own]
     others = [name for name in found if whole(name) not in (*runs[0].test, "length")]
     return [name for name in shown if name in found] + others
 

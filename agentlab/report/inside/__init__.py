@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from agentlab.config.seats import number_of
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel, Feeling, Trait, Unit
 from agentlab.report.content import Section
@@ -11,10 +12,11 @@ from agentlab.report.inside.sample import FEW, Sample, choose, coarser
 from agentlab.report.inside.split import Split, find_split, offers, refusal
 from agentlab.report.scan import read_scan
 from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.samples import seats_of, singled_out
 from agentlab.runs.exporting.stepping import channels, lifetime, staleness
 from agentlab.support.errors import UserError
 
-_TITLE, _WIDEST, _MOST_NETWORKS = "Inside the agent", 4096, 3
+_TITLE, _WIDEST, _MOST_NETWORKS, _MOST_PLAYERS = "Inside the agent", 4096, 3, 3
 # The most conditions, the most trials of each run, and roughly the seconds that further seeds may take.
 _PLAIN, _SPLIT = (32, 64, 1.5), (4, 256, 8.0)
 
@@ -23,18 +25,30 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
     """Feelings and traits over a trial and a life, for groups of finished runs.
 
     With `by`, the name of a signal or measure, they are split by it and so are the units, and each condition's
-    network gets a section on how it codes `by`. A name that no group has is refused.
+    network gets a section on how it codes `by`. A name that no group has is refused. Of several players, the first
+    few that differ each get all that.
     """
-    most, trials, seconds = _PLAIN if by is None else _SPLIT
-    kept, problems, unseen = _select(groups, by, most)
-    if not kept:
-        return [Section(_TITLE, list(problems))] if problems else []
+    seats = singled_out([group.runs[0] for group in groups]) or ["player0"]
+    if not all(seats_of(group.runs[0]) for group in groups):
+        return _of_one(groups, by, None, _TITLE)
+    found = []
+    for seat in seats[:_MOST_PLAYERS]:
+        own = [group for group in groups if seat in seats_of(group.runs[0])]
+        found += _of_one(own, by, number_of(seat), f"Inside {seat}")
+    return found
 
-    chosen = choose(kept, trials, seconds)
+
+def _of_one(groups: Sequence[Group], by: str | None, player: int | None, title: str) -> list[Section]:
+    most, trials, seconds = _PLAIN if by is None else _SPLIT
+    kept, problems, unseen = _select(groups, by, most, player)
+    if not kept:
+        return [Section(title, list(problems))] if problems else []
+
+    chosen = choose(kept, trials, seconds, player)
     split = None if by is None else find_split([sample for _, samples in chosen for sample in samples], by)
     if split and not split.labels:
-        return [Section(_TITLE, [f"'{by}' does not apply in any of these trials: it is always NaN."])]
-    section = Section(_TITLE, [_scope(chosen, len(kept) + unseen, split), *problems])
+        return [Section(title, [f"'{by}' does not apply in any of these trials: it is always NaN."])]
+    section = Section(title, [_scope(chosen, len(kept) + unseen, split), *problems])
     section.items += filter(None, dict.fromkeys(group.runs[0].replay_caveat for group, _ in chosen))
     conditions = [(group.label, _follow_seeds(samples, split)) for group, samples in chosen]
     if not (views := course_charts.views(conditions)):
@@ -45,10 +59,12 @@ def sections(groups: Sequence[Group], by: str | None = None) -> list[Section]:
             continue
         section.items += course_charts.line_chart(conditions, view, split)
         section.items += course_charts.heat_maps(conditions, view, split) if split else []
-    return [section, *(_networks([group for group, _ in chosen], split, len(groups) > 1) if split else [])]
+    return [section, *(_networks([group for group, _ in chosen], split, len(groups) > 1, player) if split else [])]
 
 
-def _select(groups: Sequence[Group], by: str | None, most: int) -> tuple[list[Group], list[str], int]:
+def _select(
+    groups: Sequence[Group], by: str | None, most: int, player: int | None
+) -> tuple[list[Group], list[str], int]:
     """A few groups that have something to show, why others cannot be run again, and how many were not opened."""
     kept, opened, problems, unseen = list[Group](), list[Lab](), list[str](), len(groups)
     spread = coarser(groups, most)
@@ -64,7 +80,7 @@ def _select(groups: Sequence[Group], by: str | None, most: int) -> tuple[list[Gr
         if problem:
             problems.append(problem)
             continue
-        opened.append(lab := group.runs[0].lab.testing)
+        opened.append(lab := group.runs[0].lab.testing.seen_from(player))
         if _watched(lab, wide=False) if by is None else offers(lab, by):
             kept.append(group)
     if by is not None and groups and not kept:
@@ -98,11 +114,11 @@ def _scope(chosen: Sequence[tuple[Group, list[Sample]]], conditions: int, split:
     return text
 
 
-def _networks(groups: Sequence[Group], split: Split, named: bool) -> list[Section]:
+def _networks(groups: Sequence[Group], split: Split, named: bool, player: int | None) -> list[Section]:
     """One network stands for each condition: the best that has a lesion scan, or else the best."""
     found = []
-    for group in [group for group in groups if channels(group.runs[0].lab, Unit)][:_MOST_NETWORKS]:
+    for group in [group for group in groups if channels(group.runs[0].lab.seen_from(player), Unit)][:_MOST_NETWORKS]:
         scanned = [run for run in group.runs if read_scan(run)]
         run = max(scanned, key=lambda run: run.merit or 0.0) if scanned else group.best
-        found.append(network.section(run, split, group.label if named else ""))
+        found.append(network.section(run, split, group.label if named else "", player))
     return found

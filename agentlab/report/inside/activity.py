@@ -33,12 +33,12 @@ class Activity(NamedTuple):
     time: str = "step"  # what `steps` counts
 
 
-def sample_activity(run: Run, split: Split) -> Activity:
+def sample_activity(run: Run, split: Split, player: int | None = None) -> Activity:
     """The run's first agent, in the last trial of each life or, if a trial is one step, through the whole life.
 
     Other agents' units would mean other things.
     """
-    lab, (agents, trials) = run.lab.testing, tested(run)
+    lab, (agents, trials) = run.lab.testing.seen_from(player), tested(run)
     sample, age = Sample(run, 1, min(agents * trials, _MOST_TRIALS)), lifetime(lab) - 1
     units, over_a_life = lab.wiring.labels(Unit), age > 0 and has_one_step(run)
     batch = sample.batch(0 if over_a_life else age)

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from agentlab.config.seats import split_seat
 from agentlab.report.content import Chart, Section
 from agentlab.report.drawing import COLOURS, label_points, line_style, panels, shared_legend, wrap
 from agentlab.report.inside import coding
@@ -21,10 +22,11 @@ from agentlab.support.tables import Table
 _ALPHA, _MOST_NAMED = 0.05, 24
 
 
-def section(run: Run, split: Split, condition: str) -> Section:
+def section(run: Run, split: Split, condition: str, player: int | None = None) -> Section:
     """`condition` names the run's group, or is empty if the report has only one."""
-    title = f"What the units code: {split.by}" + (f" ({condition})" if condition else "")
-    activity, rng = sample_activity(run, split), run.lab.rng("inside")
+    seat = "" if player is None else f"player{player}"
+    title = f"What the units {f'of {seat} ' * bool(seat)}code: {split.by}" + (f" ({condition})" if condition else "")
+    activity, rng = sample_activity(run, split, player), run.lab.rng("inside")
     trials = activity.classes.shape[1]
     if not coding.can_compare(activity):
         return Section(
@@ -35,10 +37,10 @@ def section(run: Run, split: Split, condition: str) -> Section:
             ],
         )
     selective, decoded = coding.selectivity(activity, rng), coding.decode(activity, rng)
-    effects = _lesion_effects(run, activity.units)
+    effects = _lesion_effects(run, [f"{seat}.{unit}".lstrip(".") for unit in activity.units])
     items: list[Chart | Table | str] = [_in_words(run, activity, split, selective, decoded)]
     if effects:
-        items.append(_selective_and_needed(run, activity, selective, effects))
+        items.append(_selective_and_needed(run, seat, activity, selective, effects))
     tables = _decoding_table(activity, decoded), _selectivity_table(activity, split, selective, effects)
     if len(activity.steps) > 1:
         items += [_decoding_chart(activity, split, decoded), tables[0], _selectivity_chart(activity, split), tables[1]]
@@ -54,9 +56,12 @@ def section(run: Run, split: Split, condition: str) -> Section:
     return Section(title, items)
 
 
-def _selective_and_needed(run: Run, activity: Activity, units: coding.Selectivity, effects: list[Estimate]) -> str:
+def _selective_and_needed(
+    run: Run, seat: str, activity: Activity, units: coding.Selectivity, effects: list[Estimate]
+) -> str:
     """With many trials even a trifle is shown, so the units are ranked by how much they are of both."""
-    shown, losses = set(changing_units(run)), -np.array([effect.mean for effect in effects])
+    shown = {name for own, name in map(split_seat, changing_units(run)) if own == seat}
+    losses = -np.array([effect.mean for effect in effects])
     both = [
         f"{name} (selectivity {units.strength[unit]:.2f}, fitness {effects[unit].show(effects[unit].mean)} without it)"
         for unit in np.argsort(-units.strength * losses)

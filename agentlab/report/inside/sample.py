@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,18 +25,19 @@ class Sample:
     run: Run
     agents: int
     trials: int
+    player: int | None = None  # the one of several that is looked into
 
     @classmethod
-    def of(cls, run: Run, most: int) -> "Sample":
+    def of(cls, run: Run, most: int, player: int | None = None) -> "Sample":
         """At most `most` in all, spread over as many agents as possible."""
         agents, trials = tested(run)
         agents = min(agents, most)
-        return cls(run, agents, min(trials, most // agents))
+        return cls(run, agents, min(trials, most // agents), player)
 
-    @property
+    @cached_property
     def lab(self) -> Lab:
         """The experiment under the conditions of its test."""
-        return self.run.lab.testing
+        return self.run.lab.testing.seen_from(self.player)
 
     @property
     def size(self) -> int:
@@ -67,7 +69,9 @@ def coarser(groups: Sequence[Group], most: int) -> list[Group]:
     return sparse(groups, min(most, FEW))
 
 
-def choose(groups: Sequence[Group], trials: int, seconds: float) -> list[tuple[Group, list[Sample]]]:
+def choose(
+    groups: Sequence[Group], trials: int, seconds: float, player: int | None
+) -> list[tuple[Group, list[Sample]]]:
     """All the groups or else a few, as the time allows, and as many of their seeds as fit `seconds`."""
     costs = []
     for group in groups:
@@ -78,4 +82,4 @@ def choose(groups: Sequence[Group], trials: int, seconds: float) -> list[tuple[G
     if sum(costs) > (allowed := max(2 * seconds, _SECONDS_FOR_CONDITIONS)):
         chosen = sparse(chosen, int(np.clip(allowed / max(costs), 1, FEW)))
     seeds = max(int(seconds / sum(costs[index] for index in chosen)), 1)
-    return [(groups[index], [Sample.of(run, trials) for run in groups[index].runs[:seeds]]) for index in chosen]
+    return [(groups[index], [Sample.of(run, trials, player) for run in groups[index].runs[:seeds]]) for index in chosen]

@@ -12,7 +12,7 @@ from agentlab.model.canvas import Canvas
 from agentlab.model.channels import Channel, Feeling, Measure, Motor, Sense, Trait, Unit
 from agentlab.model.parts import Environment
 from agentlab.report.replay.artists import Artist
-from agentlab.runs.exporting.stepping import Step, Thinned, ages, channels, read, steps
+from agentlab.runs.exporting.stepping import Step, Thinned, ages, everyones, read, seats, steps
 from agentlab.support.arrays import Array
 
 _MOST_ROWS, _MOST_LINES, _MOST_PLOTS = 512, 6, 3
@@ -38,7 +38,7 @@ class Moment(NamedTuple):
 
     canvas: Canvas
     values: Array  # the tracks' rows, one track after another
-    returns: Array  # so far: the task's own, and with the feelings' share
+    returns: Array  # so far: the task's own of each player, and then each one's with the feelings' share
 
 
 class Clip:
@@ -62,35 +62,45 @@ class Clip:
         return np.fmin.reduceat(extremes[:, 0], starts), np.fmax.reduceat(extremes[:, 1], starts)
 
 
-def _share_plots(narrow: list[Channel]) -> list[list[Channel]]:
-    """A few plots of a few lines each, or else one heat map of them all."""
+def _rows(channels: Sequence[Channel]) -> int:
+    return sum(each.rows for each in channels)
+
+
+def _share_plots(narrow: list[list[Channel]]) -> list[list[Channel]]:
+    """A few plots of a few lines each, or else one heat map of them all. The players' like channels stay together."""
     plots: list[list[Channel]] = []
-    for channel in narrow:
-        if not plots or sum(each.rows for each in plots[-1]) + channel.rows > _MOST_LINES:
+    for own in narrow:
+        if not plots or _rows(plots[-1]) + _rows(own) > _MOST_LINES:
             plots.append([])
-        plots[-1].append(channel)
-    return plots if len(plots) <= _MOST_PLOTS else [narrow]
+        plots[-1] += own
+    return plots if len(plots) <= _MOST_PLOTS else [[each for own in narrow for each in own]]
 
 
-def tracks(lab: Lab, controlled: bool, one_step: bool) -> list[Track]:
+def tracks(lab: Lab, one_step: bool) -> list[Track]:
     """What the page plots. Under a control, what reaches the controller may not be what is felt."""
     found = []
     # A world that does not change between two steps is sensed next as the picture shows it.
     senses_picture = type(lab.environment).present is Environment.present and not one_step
     kinds = {"Feelings": Feeling, "Senses": Sense, "Traits": Trait, "Units": Unit, "Motors": Motor, "Measures": Measure}
     for title, kind in kinds.items():
-        own, is_ahead = channels(lab, kind), kind is Sense and senses_picture
+        own, is_ahead = everyones(lab, kind), kind is Sense and senses_picture
         title += ", as the agent acted" * (kind is Sense and not is_ahead)
-        plots = [(title, each) for each in _share_plots([channel for channel in own if channel.rows <= _MOST_LINES])]
-        plots += [(f"{title}: {each.name}", [each]) for each in own if each.rows > _MOST_LINES]
+        plots = [(title, each) for each in _share_plots([each for each in own.values() if _rows(each) <= _MOST_LINES])]
+        plots += [(f"{title}: {name}", each) for name, each in own.items() if _rows(each) > _MOST_LINES]
         for name, together in plots:
             labels = [label for each in together for label in each.labels]
             bounds = [(each.low, each.high) for each in together for _ in each.labels if kind is Feeling]
             name += f" (the first {_MOST_ROWS})" * (len(labels) > _MOST_ROWS)
             found.append(Track(name, [each.name for each in together], labels[:_MOST_ROWS], bounds, is_ahead))
-        if kind is Feeling and controlled and lab.wiring.felt:
-            found.append(Track("Feelings, as the controller got them", ["tick.felt"], list(lab.wiring.felt)))
+        found += _as_relayed(lab) if kind is Feeling else []
     return found
+
+
+def _as_relayed(lab: Lab) -> list[Track]:
+    agents = zip(seats(lab), lab.roster.seats, strict=True)
+    felt = {seat: agent.wiring.felt for seat, agent in agents if agent.wiring.felt and not agent.control.intact}
+    labels = [seat + label for seat, own in felt.items() for label in own]
+    return [Track("Feelings, as the controller got them", [f"{seat}tick.felt" for seat in felt], labels)] * bool(felt)
 
 
 def span(values: Array, bounds: Sequence[tuple[float, float]] = ()) -> tuple[float, float]:
@@ -118,14 +128,19 @@ def _watch(
 ) -> Iterator[_Seen]:
     """Each step, once the step after it has given the tracks that are ahead their values."""
     is_ahead = np.repeat([track.is_ahead for track in plotted], [len(track.labels) for track in plotted])
-    returns, before = np.zeros((2, len(batch["running"]))), None
+    players = batch["tick.playing"].shape[1]
+    everyone = [f"player{player}." for player in range(players)] if players > 1 else [""]
+    rewards = [seat + name for name in ("tick.task_reward", "reward") for seat in everyone]
+    returns, before = np.zeros((len(rewards), len(batch["running"]))), None
     for step in walk:
-        values = np.concatenate([read(batch, each.names)[:, : len(each.labels)] for each in plotted], 1, dtype=float)
+        values = np.concatenate(
+            [read(batch, each.names, step)[:, : len(each.labels)] for each in plotted], 1, dtype=float
+        )
         if before:
             before.values[:, is_ahead] = np.where(step.running[:, None], values[:, is_ahead], np.nan)
             yield before
         # A trial's last moment is taken as it ends, so what is added after that is never seen.
-        returns = returns + np.array([batch["tick.task_reward"], batch["reward"]])
+        returns = returns + np.where(np.tile(step.playing, 2), read(batch, rewards), 0).T
         due = step.ending.tolist() if step.number + 1 < most else list(clips)
         drawn = [
             trial

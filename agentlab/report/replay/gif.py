@@ -84,7 +84,7 @@ def _frames(film: Film) -> Iterator[Image.Image]:
             paint(world, own[index])
             image.paste(world, (SCALE * left, SCALE * (_MARGIN + _LINE)))
             over = ", ended" * (clip.ended and index == len(steps) - 1)
-            status = f"{film.timeline.words(steps[index])}{over}    return {moment.returns[0]:.4g}"
+            status = f"{film.timeline.words(steps[index])}{over}    {_return(moment.returns)}"
             shapes = [
                 Shape("rectangle", (left, _MARGIN + _LINE, *frame.size), "#cccccc", False),
                 Shape("label", (left, _MARGIN + 8), "black", label[: width // 7]),
@@ -137,3 +137,8 @@ def _paste(image: Image.Image, png: bytes, small: bool, x: float, y: float, widt
         box = np.clip(edges, 0, source.size * 2).tolist()
         part = source.resize(size, Image.Resampling.NEAREST if small else Image.Resampling.BILINEAR, box)
         image.paste(part, (left, top), part)
+
+
+def _return(returns: Array) -> str:
+    own = returns[: len(returns) // 2]
+    return f"{'mean ' * (len(own) > 1)}return {own.mean():.4g}"

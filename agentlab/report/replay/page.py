@@ -74,10 +74,12 @@ def _plotted(track: Track, scale: tuple[float, float], series: Array) -> object:
 def _encode(film: Film) -> str:
     """Compressed JSON as base64, so that no user's text can be read as markup."""
     series = {clip: _series(clip, film.tracks) for clip in film.clips}
-    rewards = ["the task's", "with the feelings' share"]
-    if all(np.array_equal(*own[1][0].T) for own in series.values()):
-        rewards.pop()
-        series = {clip: [own[0][..., :1], own[1][..., :1], *own[2:]] for clip, own in series.items()}
+    players = next(iter(series.values()))[1].shape[2] // 2
+    rewards = [f"player{player}" for player in range(players)] if players > 1 else ["the task's"]
+    if all(np.array_equal(own[1][0][:, :players], own[1][0][:, players:]) for own in series.values()):
+        series = {clip: [own[0][..., :players], own[1][..., :players], *own[2:]] for clip, own in series.items()}
+    else:
+        rewards += [f"{name}, " * (players > 1) + "with the feelings' share" for name in rewards]
     spaced = any(clip.spaced.stride > 1 for clip in film.clips)
     reward = "Reward since the moment before" if spaced else "Reward"
     tracks = [Track(reward, [], rewards), Track("Return so far", [], rewards), *film.tracks]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agentlab.config.seats import seats_in, without_in_seats
 from agentlab.discovery.registry import registry
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
@@ -15,6 +16,7 @@ from agentlab.runs.exporting.stepping import (
     first_age,
     has_one_step,
     lifetime,
+    seats,
     step_seconds,
     steps,
     tested,
@@ -89,12 +91,17 @@ class Film:
 
 
 def _sides(lab: Lab) -> dict[str, Lab]:
-    changes = [f"lesion: {', '.join(lab.settings.lesion)}"] * bool(lab.settings.lesion)
-    changes += [f"control: {lab.control.option}"] * (not lab.control.intact)
+    changes = [f"lesion: {', '.join(lab.lesions)}"] * bool(lab.lesions)
+    for seat, agent in zip(seats(lab), lab.roster.seats, strict=True):
+        own = seat * ("control" in lab.config.get(seat.rstrip("."), ()))
+        changes += [f"{own}control: {agent.control.option}"] * (not agent.control.intact)
     if not changes:
         return {"": lab}
-    no_control = registry().intact_control()
-    return {"intact": lab.changed(lesion=[], control={"name": no_control}), "; ".join(changes): lab}
+    intact: dict[str, object] = dict.fromkeys(seats_in(lab.config)) | seats_in(
+        without_in_seats(lab.config, "lesion", "control")
+    )
+    intact |= {"lesion": [], "control": {"name": registry().intact_control()}}
+    return {"intact": lab.changed(**intact), "; ".join(dict.fromkeys(changes)): lab}
 
 
 def _check_choice(run: Run, agent: int, trial: int, age: int | None, most_steps: int | None) -> None:
@@ -146,7 +153,7 @@ def shoot(run: Run, agent: int = 0, trial: int = 0, age: int | None = None, most
     """
     _check_choice(run, agent, trial, age, most_steps)
     lab, choice, one_step = run.lab.testing, _Choice(run, agent, trial), has_one_step(run)
-    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, not lab.control.intact, one_step)
+    sides, last, plotted = _sides(lab), lifetime(lab) - 1, tracks(lab, one_step)
     paints = not hasattr(find_painter(lab), "draw")
     whole_life = one_step and last > 0 and not paints
     ages = [0] if whole_life else sorted({0, last // 2, last}) if age is None else [age]

@@ -14,9 +14,12 @@ from pathlib import PurePath
 from typing import Any
 
 from agentlab.config.schema import Config, flatten
+from agentlab.config.seats import as_seated, seats_in, split_seat
 from agentlab.config.settings import INCIDENTAL
 from agentlab.discovery.registry import registry
 from agentlab.model.parts import Part
+from agentlab.runs.comparing.pairings import OWN, guest_names, guests_in
+from agentlab.runs.provenance.record import digest
 from agentlab.runs.store.folder import CHAMPION, Run
 
 INTERVENTIONS = ("control", "lesion")
@@ -53,14 +56,19 @@ class Condition:
         return self.format == other.format and all(self.code.get(part) == other.code.get(part) for part in shared)
 
 
+def group_of(key: str) -> str:
+    """The top-level key that a flat one is under, whether it is a seat's own or not."""
+    return split_seat(key)[1].partition(".")[0]
+
+
 def without(settings: dict[str, Any], *groups: str) -> dict[str, Any]:
     """Flat settings, less those under the top-level keys `groups`."""
-    return {key: value for key, value in settings.items() if key.partition(".")[0] not in groups}
+    return {key: value for key, value in settings.items() if group_of(key) not in groups}
 
 
 def only(settings: dict[str, Any], *groups: str) -> dict[str, Any]:
     """Those of the flat settings that are under the top-level keys `groups`."""
-    return {key: value for key, value in settings.items() if key.partition(".")[0] in groups}
+    return {key: value for key, value in settings.items() if group_of(key) in groups}
 
 
 def is_retest(run: Run) -> bool:
@@ -99,6 +107,8 @@ def conditions(runs: Sequence[Run]) -> list[Condition]:
     untraced = [run for run in runs if run.status == "done" and is_retest(run) and not trained_under(run)]
     trained = {run.champion_id: run for run in runs if untraced and run.status == "done" and not is_retest(run)}
     found = [_condition(run, trained) for run in runs]
+    if names := guest_names(config for run in runs for config in (run.config, *_forerunners(run))):
+        found = [_with_guests_named(condition, names) for condition in found]
     # Weights from nowhere known are pooled if each seed has its own, and are conditions if they share a seed.
     starts = [_untraced_start(run, trained) for run in runs]
     by_seed: dict[tuple[str, int, int | None], set[str]] = defaultdict(set)
@@ -107,6 +117,19 @@ def conditions(runs: Sequence[Run]) -> list[Condition]:
             by_seed[condition.key, run.config["seed"], training_seed(run)].add(start)
     mixed = {key for (key, *_), own in by_seed.items() if len(own) > 1}
     return [replace(own, start=start) if own.key in mixed else own for own, start in zip(found, starts, strict=True)]
+
+
+def _with_guests_named(condition: Condition, names: dict[str, str]) -> Condition:
+    def named(settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {key: names.get(champion, OWN) for key, champion in only(settings, "init").items()}
+
+    past = tuple(map(named, condition.past))
+    return replace(condition, training=named(condition.training), changes=named(condition.changes), past=past)
+
+
+def training_digest(config: Config) -> str:
+    """Equal for two configs that train alike, whatever their seeds and guests."""
+    return digest(sorted(without(_settings(config), "init", "test").items()))
 
 
 def _forerunners(run: Run) -> list[Config]:
@@ -175,9 +198,13 @@ def _start(config: Config, earlier: Config | None) -> str:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    intact = getattr(_part(config, "control"), "intact", False)
-    settings = without(dict(flatten(config)), *_NOT_THE_EXPERIMENT, *["control"] * intact)
-    return settings | {"lesion": sorted(settings.get("lesion", []))}
+    """A seat's `init` is the hash of its champion, and its `affect` the list of those that it chooses."""
+    left_out = (*_NOT_THE_EXPERIMENT, *["control"] * getattr(_part(config, "control"), "intact", False))
+    settings = without(dict(flatten({key: config[key] for key in config if key not in left_out})), "origin")
+    settings |= {f"{seat}.init": guest.champion for seat, guest in guests_in(config).items()}
+    for seat in (seat for seat, own in seats_in(config).items() if "affect" in own):
+        settings[f"{seat}.affect"] = sorted(as_seated(config, seat)["affect"])
+    return settings | {key: sorted(own) for key, own in only({"lesion": []} | settings, "lesion").items()}
 
 
 def _changes(training: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from agentlab.config.seats import split_seat
 from agentlab.runs.comparing.groups import Group
 from agentlab.runs.comparing.labels import ABSENT, CODE, RUN, TESTED, is_intervention, name_of, setting_of
+from agentlab.runs.comparing.pairings import OWN
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
 
@@ -56,7 +58,8 @@ class Factor:
         """A group's value. Where a test left the setting as it was, that is the value of training."""
         level = group.keys.get(self.key, ABSENT)
         if level == ABSENT and self.key.startswith(TESTED):
-            trained = group.condition.in_force.get(setting_of(self.key))
+            in_force, (seat, key) = group.condition.in_force, split_seat(setting_of(self.key))
+            trained = in_force.get(setting_of(self.key), OWN if seat and key == "init" else in_force.get(key))
             return trained if isinstance(trained, int | float | str) else level
         return level
 

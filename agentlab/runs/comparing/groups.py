@@ -13,6 +13,7 @@ from agentlab.runs.comparing.conditions import Condition, conditions
 from agentlab.runs.comparing.labels import phrases
 from agentlab.runs.comparing.naming import condition_keys, run_names
 from agentlab.runs.comparing.naming import distinguishing_keys as distinguishing_keys
+from agentlab.runs.comparing.pairings import guest_ids
 from agentlab.runs.comparing.samples import (
     Phases,
     Sample,
@@ -26,6 +27,8 @@ from agentlab.runs.comparing.samples import (
     rewards_feelings,
     samples,
     searched,
+    seats_of,
+    singled_out,
     subject,
     unit_of,
 )
@@ -34,6 +37,8 @@ from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.intervals import FEWEST, Estimate, estimate
 from agentlab.support.tables import Table
+
+_MOST_SEATS = 8
 
 
 @dataclass
@@ -110,7 +115,7 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
     """The runs as groups, those that trained first, and otherwise in the order of their first runs."""
     groups: dict[str, Group] = {}
     found = sorted(zip(runs, conditions(runs), strict=True), key=lambda pair: pair[1].retested)
-    seeds: set[tuple[str, int, Any]] = set()
+    seeds: set[tuple[Any, ...]] = set()
     tested: dict[tuple[str, int, str], Group] = {}  # by the tests that trained runs made of their own champions
     for run, condition in found:
         done, seed, test = run.status == "done", run.config["seed"], None
@@ -120,10 +125,10 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
                 tested[test].retests.append(run)
                 continue
         group = groups.setdefault(key := condition.key, Group({}, condition=condition))
-        if not done or (key, seed, subject(run)) in seeds:
+        if not done or (who := (key, seed, subject(run), guest_ids(run.config))) in seeds:
             group.left_out.append(run)
             continue
-        seeds.add((key, seed, subject(run)))
+        seeds.add(who)
         group.runs.append(run)
         if test and not condition.retested:
             tested[test] = group
@@ -177,6 +182,27 @@ def summary_table(groups: Sequence[Group]) -> Table:
     if "shaped" in names:
         note += " fitness is the task's own return, and shaped adds the feelings' share."
     return Table("Test results", list(columns), list(zip(*columns.values(), strict=True)), note, keys)
+
+
+def seats_table(groups: Sequence[Group]) -> Table | None:
+    """A row for each seat of each group, with the results that the seats have for themselves."""
+    cases = [(group, seat) for group in groups if group.runs for seat in _listed_seats(group)]
+    if not cases:
+        return None
+    runs = [run for group in groups for run in group.runs]
+    names = [
+        name for name in result_names(runs) if any(f"{seat}.{name}" in group.runs[0].test for group, seat in cases)
+    ]
+    names += ["length"] * any(len({run.test[f"{seat}.length"] for seat in seats_of(run)}) > 1 for run in runs)
+    rows = [[group.label, seat, *(group.estimate(f"{seat}.{name}") for name in names)] for group, seat in cases]
+    note = "Mean [95% interval], with each group of players counted once."
+    if any(len(seats_of(run)) > _MOST_SEATS for run in runs):
+        note += f" Of the seats after the first {_MOST_SEATS}, only those are listed that have anything of their own."
+    return Table("Results by seat", ["condition", "seat", *names], rows, note, 2)
+
+
+def _listed_seats(group: Group) -> list[str]:
+    return list(dict.fromkeys([*seats_of(group.runs[0])[:_MOST_SEATS], *singled_out(group.runs[:1])]))
 
 
 def _in_phase(group: Group, name: str, phase: str) -> Estimate:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agentlab.runs.comparing.conditions import INTERVENTIONS
+from agentlab.config.seats import split_seat
+from agentlab.discovery.registry import registry
+from agentlab.runs.comparing.conditions import INTERVENTIONS, group_of
+from agentlab.runs.comparing.pairings import OWN, STRANGER
 
 TESTED = "tested."  # before the key of a setting that a later test changed
 CODE = "code."  # before the title of a part whose code differs
@@ -45,8 +48,9 @@ def setting_of(key: str) -> str:
 
 def name_of(key: str, keys: Iterable[str]) -> str:
     """What one of the `keys` is called on an axis, such as "mood bias" or "shock in run 2"."""
-    name = _shortest(setting_of(key), list(map(setting_of, keys)))
-    return "starting " * key.startswith(START) + name + _when(key)
+    seat, own = split_seat(setting_of(key))
+    name = "champion" if own == "init" and seat else _shortest(own, [split_seat(setting_of(each))[1] for each in keys])
+    return "starting " * key.startswith(START) + f"{seat} {name}".lstrip() + _when(key)
 
 
 def _when(key: str) -> str:
@@ -66,7 +70,7 @@ def phrases(keys: Mapping[str, Any]) -> dict[str, str]:
         phrase = "" if value == ABSENT else "starting " * key.startswith(START) + _phrase(plain, value, settings)
         if is_intervention(key):
             when = "" if key.startswith(TESTED) and not some_in_training else _when(key) or " in training"
-            interventions.append(phrase and phrase + when * (plain in INTERVENTIONS))
+            interventions.append(phrase and phrase + when * (split_seat(plain)[1] in INTERVENTIONS))
         else:
             is_now = _when(key) == f" in run {keys.get(RUN)}"
             found[key] = phrase and phrase + _when(key) * (not is_now)
@@ -81,10 +85,12 @@ def is_intervention(key: str) -> bool:
 
 
 def _is_intervention(key: str) -> bool:
-    return key.partition(".")[0] in INTERVENTIONS
+    return group_of(key) in INTERVENTIONS
 
 
 def _phrase(key: str, value: Any, keys: Sequence[str]) -> str:
+    if (seated := split_seat(key))[0]:
+        return _of_a_seat(*seated, value, [split_seat(each)[1] for each in keys])
     if key == "lesion":
         return lesions_in_words(filter(None, value.strip("[]").split(",")))
     if key == "control":
@@ -106,6 +112,17 @@ def _phrase(key: str, value: Any, keys: Sequence[str]) -> str:
     if isinstance(value, bool):
         return f"{name} {'on' if value else 'off'}"
     return f"{name} unset" if value == "null" else f"{name} {value:g}" if _is_whole(value) else f"{name} {value}"
+
+
+def _of_a_seat(seat: str, key: str, value: Any, keys: Sequence[str]) -> str:
+    if key == "init":
+        return {OWN: f"{seat} one of their own", STRANGER: f"{seat} a stranger"}.get(value, f"{seat} from {value}")
+    if key == "control" and value in ("null", registry().intact_control()):
+        return f"{seat} under no control"
+    phrase = _phrase(key, value, keys) or "not lesioned" * (key == "lesion")
+    if key == "lesion" and phrase != "not lesioned":
+        return f"{phrase} in {seat}"
+    return phrase and f"{seat} {'with ' * (phrase == 'no affect')}{phrase}"
 
 
 def _is_whole(value: Any) -> bool:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.config.schema import flatten
+from agentlab.config.seats import seats_in, split_seat
 from agentlab.config.settings import INCIDENTAL
 from agentlab.runs.comparing.conditions import GIVEN, INTERVENTIONS, Condition, conditions, only, searches, without
-from agentlab.runs.comparing.labels import ABSENT, CODE, RUN, STAGE, START, TESTED, setting_of
+from agentlab.runs.comparing.labels import ABSENT, CODE, RUN, STAGE, START, TESTED, is_intervention, setting_of
+from agentlab.runs.comparing.pairings import OWN, run_of_guest
 from agentlab.runs.store.folder import Run
 from agentlab.support.paths import is_absolute, short_names
 
@@ -19,7 +21,18 @@ def condition_keys(cases: Sequence[tuple[Condition, Run]], runs: Sequence[Run]) 
     """What sets each condition apart from the others, given a run of each. The keys swept in `runs` come first."""
     lives = [(*condition.past, condition.in_force) for condition, _ in cases if condition.past]
     staged = {key for life in lives for own in life for key in own if any(own[key] != other.get(key) for other in life)}
-    return _with_short_paths(_distinguishing([_facts(*case, staged, bool(lives)) for case in cases], _typed(runs)))
+    facts = _with_every_seat([_facts(*case, staged, bool(lives)) for case in cases])
+    return _with_short_paths(_distinguishing(facts, _typed(runs)))
+
+
+def _with_every_seat(facts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where a seat has nothing of its own, it has the shared value."""
+    keys = dict.fromkeys(key for own in facts for key in own if split_seat(key)[0] and not is_intervention(key))
+    shared = [(key, split_seat(key)[1]) for key in keys]
+    return [
+        own | {key: own.get(key, OWN if bare == "init" else own.get(bare, ABSENT)) for key, bare in shared}
+        for own in facts
+    ]
 
 
 def _with_short_paths(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -34,13 +47,20 @@ def _facts(condition: Condition, run: Run, staged: set[str], lives_on: bool) -> 
         changes = {key: value for key, value in only(training, *INTERVENTIONS).items() if value} | changes
         training = {key: value for key, value in without(training, *INTERVENTIONS).items() if key not in staged}
     affects = sorted({key.split(".")[1] for key in condition.training if key.startswith("affect.")})
-    parts = {key.removesuffix(".name"): value for key, value in training.items() if key.partition(".")[2] == "name"}
+    parts = {
+        key.removesuffix(".name"): value
+        for key, value in training.items()
+        if split_seat(key)[1].partition(".")[2] == "name"
+    }
     presets = {key: value for key, value in run.choices.items() if key not in run.config}
     facts: dict[str, Any] = {}
     if lives_on and not searches(run.config):
         facts[RUN], changes = len(condition.past) + 1, {key: changes[key] for key in changes if key not in staged}
         for number, settings in enumerate((*condition.past, condition.in_force), 1):
             facts |= {f"run{number}.{key.removesuffix('.name')}": settings.get(key) for key in sorted(staged)}
+    training |= {
+        key: own[0] for key, own in only(training, "affect").items() if split_seat(key)[1] == "affect" and len(own) == 1
+    }
     facts |= presets | parts | {"affect": affects[0] if len(affects) == 1 else affects} | training
     facts |= {TESTED + key.removesuffix(".name"): value for key, value in changes.items()}
     facts |= {"init": run.config["init"] if condition.start not in ("", GIVEN) else ABSENT}
@@ -94,6 +114,15 @@ def distinguishing_keys(runs: Sequence[Run]) -> list[dict[str, Any]]:
     facts = []
     for run, condition in zip(runs, conditions(runs), strict=True):
         settings = {key: value for key, value in flatten(run.config) if key not in ("seed", "init", *INCIDENTAL)}
+        settings = without(settings, "origin")
+        for seat, own in seats_in(run.config).items():
+            settings |= (
+                {f"{seat}.affect": "+".join(condition.in_force[f"{seat}.affect"]) or "none"} if "affect" in own else {}
+            )
+            settings |= {
+                f"{seat}.{kind}": own[kind].get("name") for kind in ("body", "controller", "control") if kind in own
+            }
+            settings |= {f"{seat}.init": run_of_guest(own["init"])} if "init" in own else {}
         if condition.retested:  # which has a learner that does nothing, in place of the one that trained it
             settings |= only(condition.training, "learner")
             settings |= {f"trained.{key}": condition.training.get(key) for key in condition.changes}

@@ -8,7 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agentlab.config.seats import seats_in, split_seat
 from agentlab.runs.comparing.conditions import is_retest, searches, training_seed
+from agentlab.runs.comparing.pairings import Jackknife, guest_ids, guests_in
 from agentlab.runs.exporting.agents import LIFE, agent_columns, in_phase, windows
 from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array, Arrays
@@ -40,9 +42,25 @@ def searched(run: Run) -> bool:
 
 
 def result_names(runs: Sequence[Run]) -> list[str]:
-    """The names of the runs' test results, without `shaped` if it only repeats `fitness`."""
+    """The names of the runs' test results, without single seats', and without `shaped` if it repeats `fitness`."""
     names = dict.fromkeys(name for run in runs for name in run.test)
-    return [name for name in names if name != "shaped" or any(map(rewards_feelings, runs))]
+    has_shaped = any(map(rewards_feelings, runs))
+    return [name for name in names if not split_seat(name)[0] and (name != "shaped" or has_shaped)]
+
+
+def seats_of(run: Run) -> list[str]:
+    """The seats that have results, such as "player0". Empty unless there are several."""
+    seats = list(dict.fromkeys(seat for name in run.test if (seat := split_seat(name)[0])))
+    return seats * (len(seats) > 1)
+
+
+def singled_out(runs: Sequence[Run]) -> list[str]:
+    """The seats that have anything of their own, and the first that has not. Of two players, always both."""
+    seats = max(map(seats_of, runs), key=len, default=[])
+    keys = (key for run in runs for key in (*seats_in(run.config), *run.config["lesion"], *run.config["evolve"]))
+    own = {split_seat(key)[0] for key in keys} & {*seats}
+    other = next((seat for seat in seats if seat not in own), None)
+    return [seat for seat in seats if seat in own or (own and seat == other) or len(seats) == 2]
 
 
 def phases_of(run: Run) -> Phases:
@@ -50,9 +68,15 @@ def phases_of(run: Run) -> Phases:
     return windows(run.result.get("phases", []))
 
 
-def shown_results(runs: Sequence[Run], phases: Phases | None = None) -> dict[str, list[str]]:
-    """For each of `result_names`, what a report shows: the result itself or, where lives have phases, that of each."""
-    found: dict[str, dict[str, None]] = {name: {} for name in result_names(runs)}
+def shown_results(runs: Sequence[Run], phases: Phases | None = None, seats: Sequence[str] = ()) -> dict[str, list[str]]:
+    """For each of `result_names`, what a report shows: the result itself or, where lives have phases, that of each.
+
+    The own results of the `seats` follow.
+    """
+    names = result_names(runs)
+    found: dict[str, dict[str, None]] = {
+        name: {} for name in (*names, *(f"{seat}.{name}" for seat in seats for name in names))
+    }
     for run in runs:
         by_phase = _by_phase(run, phases_of(run) if phases is None else phases)
         for name in found.keys() & run.test.keys():
@@ -77,7 +101,7 @@ def is_cohort(run: Run) -> bool:
 
 def unit_of(runs: Sequence[Run]) -> Unit:
     """Agents, unless they share a champion, or share a world that was drawn for each of several seeds."""
-    if not runs or not all(map(is_cohort, runs)):
+    if not runs or not all(map(is_cohort, runs)) or mixes_champions(runs):
         return "seed"
     worlds = {subject(run) for run in runs if run.result.get("drawn_world")}
     return "seed" if len(worlds) >= FEWEST else "agent"
@@ -134,7 +158,20 @@ def samples(runs: Sequence[Run], unit: Unit, phases: Phases) -> dict[str, Sample
     found = [values_of(run, unit, phases) for run in runs]
     owners = [(subject(run), run.config["seed"]) if unit == "trial" else subject(run) for run in runs]
     names = [name for name in found[0] if all(name in own for own in found)]
-    return {name: _once_each(zip(owners, (own[name] for own in found), strict=True)) for name in names}
+    combine = _combining(runs, owners)
+    return {name: combine([own[name] for own in found]) for name in names}
+
+
+def mixes_champions(runs: Sequence[Run]) -> bool:
+    """Whether the runs differ in the champions that their seats bring."""
+    return len({guest_ids(run.config) for run in runs}) > 1
+
+
+def _combining(runs: Sequence[Run], owners: Sequence[Hashable]) -> Callable[[Sequence[Array]], Sample]:
+    """How to get from a value for each run to independent ones."""
+    if not mixes_champions(runs):
+        return lambda values: _once_each(zip(owners, values, strict=True))
+    return Jackknife([(subject(run), *(guest.who for guest in guests_in(run.config).values())) for run in runs])
 
 
 def subject(run: Run) -> Hashable:
@@ -156,7 +193,10 @@ def flat(sample: Sample) -> Array:
 
 def pooled(runs: Iterable[Run], values: Callable[[Run], ArrayLike]) -> Array:
     """The rows of `values(run)` for all the runs. Champions that were tested more than once count once."""
-    return flat(_once_each((subject(run), np.atleast_1d(np.asarray(values(run), float))) for run in runs))
+    runs = list(runs)
+    return flat(
+        _combining(runs, list(map(subject, runs)))([np.atleast_1d(np.asarray(values(run), float)) for run in runs])
+    )
 
 
 def matched(sides: Sequence[Sample]) -> list[Sample] | None:

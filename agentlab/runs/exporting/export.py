@@ -43,7 +43,8 @@ class Exported(NamedTuple):
 def export(run: Run | Path | str, agent: int | None = None) -> Exported:
     """Write a run's controller, with its scaling, noise and lesions, to policy.onnx in the run's folder.
 
-    Of a run with several agents, `agent` chooses one, counted from 0, and the file is policy-N.onnx.
+    Of a run with several agents, `agent` chooses one, counted from 0, and the file is policy-N.onnx. Of several
+    players, it is the first one's controller.
     """
     run = run if isinstance(run, Run) else Run(run)
     lab, champion = run.lab.testing, _champion(run, agent)
@@ -64,7 +65,7 @@ def export(run: Run | Path | str, agent: int | None = None) -> Exported:
         "choices": [motor.labels for motor in lab.wiring.of(Motor) if motor.choice],
         "memory": {file_name(name): seen[name][0].tolist() for name in network.memory},
         "noisy": bool((plain != champion).any()),
-        "lesion": lab.settings.lesion,
+        "lesion": lab.lesions,
         "control": lab.control.option,
         "agent": agent or 0,
     }
@@ -90,6 +91,10 @@ def _champion(run: Run, agent: int | None) -> Array:
     count = len(run.champions)
     if not run.lab.wiring.weight_count - len(run.lab.genes):
         raise UserError(f"{run.lab.controller.title()} has no network to export. run.policy() gives the whole agent.")
+    if 0 not in run.lab.learning_players:
+        raise UserError(
+            f"Of several players it is the first that is exported, and {run.folder} did not train that one."
+        )
     if agent is None and count > 1:
         raise UserError(f"{run.folder} has {count} agents. Choose one with --agent N, from 0 to {count - 1}.")
     if not 0 <= (agent := agent or 0) < count:

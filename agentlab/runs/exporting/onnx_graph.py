@@ -33,7 +33,9 @@ def model_of(
     """
     blocks = lab.wiring.split(np.asarray(champion)[0])
     weights = {name: Tensor.of(block) for name, block in blocks.items()}
-    own = lab.evolved(champion[0]) | {key: each.flat[0] for key, each in lab.settings_of(champion).items()}
+    evolved = lab.evolved(champion[0])
+    own = {setting.key: evolved[gene.key] for gene in lab.genes for setting in gene.settings}
+    own |= {key: each.flat[0] for key, each in lab.settings_of(champion).items()}
     weights[PERSONAL] = Tensor.of(network.personal({key: np.array([value]) for key, value in own.items()}).ravel())
     inputs = _hold(Tensor.given("inputs", len(gains), ANY) * Tensor.of(gains), held[0])
     channels = {name: Tensor.given(file_name(name), math.prod(shape), ANY) for name, shape in network.reads.items()}

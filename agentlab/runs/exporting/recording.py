@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from agentlab.config.seats import number_of, split_seat
 from agentlab.engine.batch import Batch
 from agentlab.model.channels import (
     Action,
@@ -21,8 +22,18 @@ from agentlab.model.channels import (
     Unit,
 )
 from agentlab.runs.exporting.own_trials import own_trials
-from agentlab.runs.exporting.stepping import OUTCOMES, ages, lifetime, read, staleness, steps, tested, usual_length
-from agentlab.runs.exporting.stepping import channels as channels_of
+from agentlab.runs.exporting.stepping import (
+    OUTCOMES,
+    ages,
+    everyones,
+    lifetime,
+    read,
+    seats,
+    staleness,
+    steps,
+    tested,
+    usual_length,
+)
 from agentlab.runs.store.folder import Run
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError, choices
@@ -59,6 +70,9 @@ def record(
         trials: how many of each agent's test trials to give; they are lives if the run has a `lifetime`.
         agents: how many of the agents to give, if the run has several.
 
+    With several players, each has columns of its own, such as `player1.fear`, which are blank in the steps after it
+    has left.
+
     Without `trials` and `agents`, a table of steps holds the first few trials, and the others hold the whole test.
     A fit has one table, whatever `by` is: the model on each of the people's own trials.
     """
@@ -87,7 +101,7 @@ class Recording:
         self._run, self._by, self._champions, self._lab = run, by, run.champions, run.lab.testing
         self._names, self._labels = self._columns([channels] if isinstance(channels, str) else channels)
         self.caveat = run.replay_caveat
-        self._feelings = channels_of(self._lab, Feeling)
+        self._feelings = [each for own in everyones(self._lab, Feeling).values() for each in own]
         self.agents, self.trials = self._extent(agents, trials)
 
     def frames(self) -> Iterator["DataFrame"]:
@@ -115,20 +129,27 @@ class Recording:
         return path
 
     def _columns(self, asked: Iterable[str] | None) -> tuple[list[str], list[str]]:
-        """The names to read, and the label of each number that they give."""
+        """The names to read, and the label of each number that they give. A name without a seat is every player's."""
+        lab, everyone = self._lab, seats(self._lab)
+        known = {name: channel.labels for name, channel in lab.recordable.items()}
+        for seat, wiring in zip(everyone, lab.wirings, strict=True):
+            known |= {seat + name: [seat + name] for name in OUTCOMES}
+            known[f"{seat}felt"] = [f"{seat}felt.{name}" for name in wiring.felt]
         if asked is None:
-            usual = channels_of(self._lab, *(_BY_STEP if self._by == "step" else _BY_TRIAL))
+            usual = (own[0] for own in everyones(lab, *(_BY_STEP if self._by == "step" else _BY_TRIAL)).values())
             kept = [each for each in usual if each.rows <= _WIDEST[self._by] or isinstance(each, Measure)]
-            asked = [each.name for each in kept] + [*OUTCOMES, "felt"] * (self._by == "step")
-        known = {name: [name] for name in OUTCOMES} | {"felt": [f"felt.{name}" for name in self._lab.wiring.felt]}
-        known |= {name: channel.labels for name, channel in self._lab.recordable.items()}
-        names, labels = list(dict.fromkeys(asked)), list[str]()
-        for name in names:
-            whole = name.rpartition(".")[0]
-            if name not in known and (whole not in self._lab.recordable or name not in known[whole]):
+            asked = [split_seat(each.name)[1] for each in kept] + [*OUTCOMES, "felt"] * (self._by == "step")
+        worlds = {name for name, own in everyones(lab, *_BY_STEP).items() if own[0].name == name}
+        elements = {label for name in lab.recordable for label in known[name]}
+        names = []
+        for name in asked:
+            is_plain = split_seat(name)[0] or {name, name.rpartition(".")[0]} & worlds
+            seated = (seat + name for seat in ([""] if is_plain else everyone))
+            if not (own := [each for each in seated if each in known or each in elements]):
                 raise UserError(f"This run has no channel '{name}' to record. {choices(name, known)}")
-            labels += known.get(name, [name])
-        return names, labels
+            names += own
+        names = list(dict.fromkeys(names))
+        return names, [label for name in names for label in known.get(name, [name])]
 
     def _extent(self, agents: int | None, trials: int | None) -> tuple[int, int]:
         all_agents, all_trials = tested(self._run)
@@ -162,34 +183,43 @@ class Recording:
                     yield flush()
                 moments.append((age, step.number))
                 lanes.append(np.flatnonzero(step.running))
-                values.append(read(batch, self._names)[step.running])
+                values.append(read(batch, self._names, step)[step.running])
         yield flush()
 
     def _totals(self, batch: Batch, places: Array) -> "DataFrame":
-        summed = ["tick.task_reward", "reward", *(feeling.name for feeling in self._feelings)]
-        means = [f"mean.{label}" for feeling in self._feelings for label in feeling.labels]
-        shape = len(places), lifetime(self._lab)
-        sums, lengths = np.zeros((*shape, 2 + len(means))), np.zeros((*shape, 1), int)
+        everyone, shape = seats(self._lab), (len(places), lifetime(self._lab))
+        summed = [seat + name for name in ("tick.task_reward", "reward") for seat in everyone]
+        summed += [feeling.name for feeling in self._feelings]
+        felt = [label for feeling in self._feelings for label in feeling.labels]
+        sums, lengths = np.zeros((*shape, 2 * len(everyone) + len(felt))), np.zeros((*shape, len(everyone)), int)
         finals = np.zeros((*shape, len(self._labels)))
+        owners = [*range(len(everyone))] * 2 + [number_of(split_seat(label)[0] or "player0") for label in felt]
         for age in ages(self._lab, batch):
             for step in steps(batch):
-                sums[:, age] += np.where(step.running[:, None], read(batch, summed), 0)
+                taking_part = step.playing & step.running[:, None]
+                sums[:, age] += np.where(taking_part[:, owners], read(batch, summed), 0)
+                lengths[:, age] += taking_part
                 if step.ending.size:
                     finals[step.ending, age] = read(batch, self._names)[step.ending]
-                    lengths[step.ending, age] = step.number + 1
         if self._by == "life":
             keys = {"agent": places[:, 0], "life": places[:, 1]}
-            is_measure = np.isin(self._labels, self._lab.wiring.labels(Measure))
-            totals = [label for each in self._lab.wiring.of(Measure) if each.total for label in each.labels]
+            measures = [each for each in self._lab.recordable.values() if isinstance(each, Measure)]
+            is_measure = np.isin(self._labels, [label for each in measures for label in each.labels])
+            totals = [label for each in measures if each.total for label in each.labels]
             average = mean_defined(finals, 1)
-            measures = np.where(np.isin(self._labels, totals) & ~np.isnan(average), np.nansum(finals, 1), average)
+            means = np.where(np.isin(self._labels, totals) & ~np.isnan(average), np.nansum(finals, 1), average)
             sums, lengths = sums.mean(1), lengths.mean(1)
-            finals = np.where(is_measure, measures, finals[:, -1])
+            finals = np.where(is_measure, means, finals[:, -1])
         else:
             keys = self._keys(places.repeat(shape[1], axis=0), np.tile(np.arange(shape[1]), shape[0]))
             sums, lengths, finals = map(np.concatenate, (sums, lengths, finals))
-        keys |= {"fitness": sums[:, 0], "shaped": sums[:, 1], "length": lengths[:, 0]}
-        return _frame(keys | dict(zip(means, (sums[:, 2:] / lengths).T, strict=True)), self._labels, finals)
+        fitness, shaped, _ = np.split(sums, [len(everyone), 2 * len(everyone)], axis=1)
+        results = {"fitness": fitness, "shaped": shaped, "length": lengths}
+        keys |= {name: values.mean(1) for name, values in results.items() if self._lab.players}
+        keys |= {seat + name: values[:, at] for at, seat in enumerate(everyone) for name, values in results.items()}
+        felt_means = (sums / lengths[:, owners]).T[2 * len(everyone) :]
+        keys |= {f"mean.{label}": values for label, values in zip(felt, felt_means, strict=True)}
+        return _frame(keys, self._labels, finals)
 
     def _keys(self, places: Array, age: Array) -> dict[str, Array]:
         agent, life = places.T

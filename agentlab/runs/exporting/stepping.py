@@ -6,6 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from agentlab.config.seats import number_of, split_seat
+from agentlab.engine.areas import is_for_each_player
 from agentlab.engine.batch import Batch
 from agentlab.experiment.lab import Lab
 from agentlab.model.channels import Channel
@@ -24,11 +26,12 @@ class Step(NamedTuple):
     running: Array
     ending: Array
     noted: Array  # the channel that `steps` was asked to note, as it was when the agent acted
+    playing: Array  # as (trial, player): who took part in it
 
 
 def steps(batch: Batch, note: str | None = None) -> Iterator[Step]:
     """Take a batch to the end of its trials, pausing after each step so that its channels can be read."""
-    running, noted = batch["running"] > 0, np.zeros(0)
+    (running, playing), noted = _going(batch), np.zeros(0)
     for number in itertools.count():
         if not running.any():
             return
@@ -39,9 +42,16 @@ def steps(batch: Batch, note: str | None = None) -> Iterator[Step]:
             batch.respond()
         else:
             batch.step()
-        still = batch["running"] > 0
-        yield Step(number, running, (running > still).nonzero()[0], noted)
-        running = still
+        still, still_playing = _going(batch, playing)
+        yield Step(number, running, (running > still).nonzero()[0], noted, playing)
+        running, playing = still, still_playing
+
+
+def _going(batch: Batch, before: Array | None = None) -> tuple[Array, Array]:
+    """The trials that go on, and who is in them. To the one player that a batch is seen from, they end as it leaves."""
+    running = batch["running"] > 0
+    playing = before if before is not None and before.shape[1] == 1 else batch["tick.playing"] > 0
+    return (running if batch.player is None else running & playing[:, batch.player]), playing
 
 
 def ages(lab: Lab, batch: Batch) -> Iterator[int]:
@@ -69,16 +79,41 @@ def lifetime(lab: Lab) -> int:
     return lab.lifetime or 1
 
 
-def read(batch: Batch, names: Sequence[str]) -> Array:
-    """The named channels side by side, as (trial, element). A table goes row by row."""
+def read(batch: Batch, names: Sequence[str], step: Step | None = None) -> Array:
+    """The named channels side by side, as (trial, element). A table goes row by row.
+
+    Those of a player that had left before `step` are NaN.
+    """
     found = [batch[name] for name in names] or [np.zeros((len(batch["running"]), 0))]
-    return np.concatenate([values.reshape(len(values), values[0].size) for values in found], axis=1)
+    found = [values.reshape(len(values), values[0].size) for values in found]
+    for name, values in zip(names, found, strict=False) if step and not step.playing.all() else ():
+        if step and (seat := split_seat(name)[0]):
+            values[~step.playing[:, number_of(seat)]] = np.nan
+    return np.concatenate(found, axis=1)
+
+
+def seats(lab: Lab) -> list[str]:
+    """What comes before each player's names: "player0." and so on, or just "" in a task for one agent."""
+    return [f"player{player}." for player in range(lab.players)] if lab.players else [""]
 
 
 def channels(lab: Lab, *kinds: type[Channel]) -> list[Channel]:
     """The channels of these kinds, in that order, without bookkeeping: all that is `hidden`, or a control's."""
     found = (channel for kind in kinds for channel in lab.wiring.of(kind) if not channel.hidden)
     return [channel for channel in found if not lab.wiring.owners[channel.name].startswith("control=")]
+
+
+def everyones(lab: Lab, *kinds: type[Channel]) -> dict[str, list[Channel]]:
+    """Each of `channels` by its name, as every player that has it calls it. The world's own come once, as they are."""
+    worlds = {each.name for each in lab.roster.world.declared if not is_for_each_player(each)}
+    title, found = lab.environment.title(), dict[str, dict[str, Channel]]()
+    for kind, (player, seat) in itertools.product(kinds, enumerate(seats(lab))):
+        own = lab.seen_from(player if seat else None)
+        for channel in channels(own, kind):
+            is_shared = own.wiring.owners[channel.name] == title and channel.name.rpartition(".")[2] in worlds
+            name = channel.name if is_shared else seat + channel.name
+            found.setdefault(channel.name, {})[name] = channel.renamed(name)
+    return {name: list(own.values()) for name, own in found.items()}
 
 
 def tested(run: Run) -> tuple[int, int]:

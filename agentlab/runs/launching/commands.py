@@ -11,6 +11,7 @@ from agentlab.runs.launching.launchers import summarise
 from agentlab.runs.launching.planning import can_be_built, make_folders
 from agentlab.runs.launching.retest import champions_in, plan_tests, retest_composer
 from agentlab.runs.launching.single import amend, continuation, start_run
+from agentlab.runs.launching.strangers import guest_sweep
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.store.continuity import repointed
 from agentlab.runs.store.folder import Run, find_runs, open_runs
@@ -27,13 +28,13 @@ def start_sweep(composer: Composer, overrides: Sequence[str], watcher: Watcher) 
 def retest(folder: Path, overrides: Sequence[str], multirun: bool, watcher: Watcher) -> Path:
     """Test the champion of a run, or every champion of a sweep. Returns the new run's or sweep's folder."""
     sources = [repointed(run, overrides) for run in champions_in(folder, watcher)]
-    if sources[0].folder == folder:
+    if sources[0].folder == folder and not any(map(guest_sweep, overrides)):
         composer = retest_composer(sources[0])
         if not multirun:
             return start_run(composer, overrides, watcher).folder
         if not sweep.is_grid(composer.compose(overrides, multirun=True)):
             return start_sweep(composer, overrides, watcher)
-    return sweep.start(*plan_tests(sources, overrides), watcher)
+    return sweep.start(*plan_tests(sources, overrides, watcher), watcher)
 
 
 def resume(folder: Path, overrides: Sequence[str], watcher: Watcher) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from omegaconf import DictConfig
@@ -13,6 +14,7 @@ from agentlab.config.schema import flatten
 from agentlab.config.seats import split_seat
 from agentlab.discovery.registry import registry
 from agentlab.runs.launching.planning import check_count, checked, expand
+from agentlab.runs.launching.strangers import pairings
 from agentlab.runs.launching.sweep import is_grid
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.store.folder import CHAMPION, Run, open_runs
@@ -51,7 +53,9 @@ def champions_in(folder: Path, watcher: Watcher) -> list[Run]:
     return [run for run in finished if run.result["iterations"] or run.config.get("init") not in champions]
 
 
-def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictConfig, dict[str, Recipe]]:
+def plan_tests(
+    sources: Sequence[Run], overrides: Sequence[str], watcher: Watcher
+) -> tuple[DictConfig, dict[str, Recipe]]:
     """Each source under each condition. Returns the sweep's own config, and its checked jobs by folder name."""
     composer = retest_composer(sources[0])
     master = composer.compose([re.sub(r"^hydra\.run\.dir=", "hydra.sweep.dir=", item) for item in overrides], True)
@@ -61,10 +65,11 @@ def plan_tests(sources: Sequence[Run], overrides: Sequence[str]) -> tuple[DictCo
     conditions += map(list, dict.fromkeys(tuple(_intact(condition)) for condition in conditions))
     recomposer = Recomposer(only_tests=True)
     recipes: list[Recipe] = []
+    guests = cache(lambda folder: champions_in(folder, watcher))
     for source in sources:
         saved = _only_testing(source)
         distinct: dict[str, Recipe] = {}
-        for condition in conditions:
+        for condition in (each for typed in conditions for each in pairings(source, typed, guests)):
             recipe = recomposer.recipe(saved, condition)
             distinct.setdefault(repr(sorted(flatten(recipe.config))), recipe)
         recipes += distinct.values()

@@ -19,6 +19,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.experiment.weights import adopt, initial_weights
 from agentlab.runs.launching.callbacks import JobCallbacks, raise_failure
 from agentlab.runs.launching.job import execute
+from agentlab.runs.launching.strangers import with_origins
 from agentlab.runs.launching.tracking import Feed, build_tracker
 from agentlab.runs.launching.watcher import Watcher
 from agentlab.runs.provenance.survey import Survey, differing_keys
@@ -37,8 +38,8 @@ def vet(recipe: Recipe) -> Lab:
     lab.check()
     initial_weights(lab, read_weights)
     build_tracker(recipe.config.get("tracker"))
+    recipe.config = lab.config = with_origins(lab.config)
     refuse_unstorable(lab.config)
-    recipe.config = lab.config
     return lab
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.config.schema import Config, flatten
+from agentlab.config.seats import split_seat
 from agentlab.config.settings import INCIDENTAL
 from agentlab.runs.provenance.record import digest
 
@@ -25,7 +26,7 @@ def path_settings(config: Config) -> dict[str, list[Path]]:
     """The settings whose text could name files or folders, by key. A part may take a path as a plain string."""
     settings = flatten({key: value for key, value in config.items() if key not in _NOT_DATA})
     found = {key: [Path(name) for name in as_list(value) if _is_like_a_path(name)] for key, value in settings}
-    return {key: paths for key, paths in found.items() if paths}
+    return {key: paths for key, paths in found.items() if paths and split_seat(key)[1] not in _NOT_DATA}
 
 
 def _is_like_a_path(value: Any) -> bool:

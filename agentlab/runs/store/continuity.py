@@ -11,7 +11,8 @@ from agentlab.config.plain_values import each_text
 from agentlab.config.schema import Config, flatten, validate, with_values
 from agentlab.experiment.lab import Lab, passed_on
 from agentlab.experiment.participants import KEPT
-from agentlab.experiment.weights import identify, initial_weights
+from agentlab.experiment.weight_files import identify
+from agentlab.experiment.weights import initial_weights
 from agentlab.people.settings import DataSettings
 from agentlab.runs.provenance.data import as_list
 from agentlab.runs.provenance.record import Provenance, Source

@@ -16,7 +16,7 @@ from agentlab.config.seats import is_shared, part_nodes, seats_in
 from agentlab.config.settings import RunSettings
 from agentlab.discovery.registry import registry
 from agentlab.experiment.inheritance import LOST
-from agentlab.experiment.weights import identify
+from agentlab.experiment.weight_files import identify
 from agentlab.model.parts import Part, Settings
 from agentlab.runs.provenance.record import FORMAT, Provenance
 from agentlab.runs.store.layout import CONFIG

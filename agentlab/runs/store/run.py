@@ -15,7 +15,7 @@ from agentlab.config.schema import Config, flatten, with_values
 from agentlab.discovery.registry import NoSuchPart
 from agentlab.experiment.lab import Lab
 from agentlab.experiment.policy import Policy
-from agentlab.experiment.weights import identify, read_champions
+from agentlab.experiment.weight_files import identify, read_champions
 from agentlab.runs.provenance.data import path_settings
 from agentlab.runs.provenance.machines import differences
 from agentlab.runs.provenance.record import FORMAT, Provenance, digest
