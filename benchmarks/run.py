@@ -30,6 +30,8 @@ TABLES = {
     "waiting": "waiting.waits",
     "growth": "waiting.growth",
     "lives": "lives.steps",
+    "social": "social.peers",
+    "players": "social.growth",
     "reports": "reports.many_conditions",
     "false-alarms": "false_alarms.rates",
     "many-lives": "lives.memory",

@@ -11,14 +11,14 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 
-def fastest(*functions, repeats=7):
+def fastest(*functions, repeats=7, clock=time.perf_counter):
     """Each function's best time. They take turns, so that a busy moment cannot favour one."""
     times = np.empty((repeats + 1, len(functions)))
     for repeat in range(repeats + 1):
         for index, function in enumerate(functions):
-            began = time.perf_counter()
+            began = clock()
             function()
-            times[repeat, index] = time.perf_counter() - began
+            times[repeat, index] = clock() - began
     return times[1:].min(0).tolist()
 
 
