@@ -11,6 +11,8 @@ from agentlab.experiment.lab import Lab
 from agentlab.report.drawing import sparse
 from agentlab.runs.comparing.factors import find_factors
 from agentlab.runs.comparing.groups import Group
+from agentlab.runs.comparing.pairings import guest_ids
+from agentlab.runs.comparing.samples import mixes_champions, subject
 from agentlab.runs.exporting.stepping import lifetime, step_seconds, tested, usual_length
 from agentlab.runs.store.folder import Run
 
@@ -69,6 +71,18 @@ def coarser(groups: Sequence[Group], most: int) -> list[Group]:
     return sparse(groups, min(most, FEW))
 
 
+def _apart(group: Group) -> list[Run]:
+    """Its runs or, of pairings, some in which no champion recurs, so that a band over them is not too narrow."""
+    if not mixes_champions(group.runs):
+        return group.runs
+    kept, met = [], set[object]()
+    for run in group.runs:
+        if met.isdisjoint(members := {subject(run), *(who for who, _ in guest_ids(run.config))}):
+            kept.append(run)
+            met |= members
+    return kept
+
+
 def choose(
     groups: Sequence[Group], trials: int, seconds: float, player: int | None
 ) -> list[tuple[Group, list[Sample]]]:
@@ -82,4 +96,4 @@ def choose(
     if sum(costs) > (allowed := max(2 * seconds, _SECONDS_FOR_CONDITIONS)):
         chosen = sparse(chosen, int(np.clip(allowed / max(costs), 1, FEW)))
     seeds = max(int(seconds / sum(costs[index] for index in chosen)), 1)
-    return [(groups[index], [Sample.of(run, trials, player) for run in groups[index].runs[:seeds]]) for index in chosen]
+    return [(groups[index], [Sample.of(run, trials, player) for run in _apart(groups[index])[:seeds]]) for index in chosen]

@@ -119,9 +119,13 @@ def _of_a_seat(seat: str, key: str, value: Any, keys: Sequence[str]) -> str:
         return {OWN: f"{seat} one of their own", STRANGER: f"{seat} a stranger"}.get(value, f"{seat} from {value}")
     if key == "control" and value in ("null", registry().intact_control()):
         return f"{seat} under no control"
-    phrase = _phrase(key, value, keys) or "not lesioned" * (key == "lesion")
-    if key == "lesion" and phrase != "not lesioned":
-        return f"{phrase} in {seat}"
+    phrase = _phrase(key, value, keys)
+    if key == "lesion":
+        return f"{phrase or 'no lesion'} in {seat}"
+    if key == "control":
+        return f"{seat} under the {phrase}"
+    if key.startswith("control."):  # which follows the control's name
+        return phrase
     return phrase and f"{seat} {'with ' * (phrase == 'no affect')}{phrase}"
 
 
