@@ -3,15 +3,14 @@
 defaults:
   - override /environment: alarm
   - override /affect: fright
-  - override /learner: ga
 
 affect:
   fright:
     expressed: true
+    expression_gain: 0.5  # where evolution starts
 controller:
   hidden: 4
 evolve:
   - affect.fright.expression_gain
 learner:
   generations: 500
-  mutation: 0.005  # the default suits a network of a thousand weights, and this one has 26

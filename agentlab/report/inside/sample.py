@@ -96,4 +96,6 @@ def choose(
     if sum(costs) > (allowed := max(2 * seconds, _SECONDS_FOR_CONDITIONS)):
         chosen = sparse(chosen, int(np.clip(allowed / max(costs), 1, FEW)))
     seeds = max(int(seconds / sum(costs[index] for index in chosen)), 1)
-    return [(groups[index], [Sample.of(run, trials, player) for run in _apart(groups[index])[:seeds]]) for index in chosen]
+    return [
+        (groups[index], [Sample.of(run, trials, player) for run in _apart(groups[index])[:seeds]]) for index in chosen
+    ]
