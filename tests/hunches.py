@@ -5,13 +5,13 @@ import numpy as np
 import agentlab
 from agentlab import Affect, Choice, Controller, Environment, Feeling, Field, Measure, Observation, Trait
 
-HUNCHES = ("environment=_doors", "affect=[_hunch]", "controller=_follower", "learner=none", "agents=60", "lifetime=12")
+HUNCHES = ("environment=_hunch_doors", "affect=[_hunch]", "controller=_follower", "learner=none", "agents=60", "lifetime=12")
 
 
 class Doors(Environment):
     """The right door mostly pays `pay`. While shocks last, each trial costs `shock`."""
 
-    option = "_doors"
+    option = "_hunch_doors"
 
     pay: float = Field(1.0, ge=0)
     shock: float = Field(0.0, ge=0)

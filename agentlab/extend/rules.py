@@ -11,7 +11,7 @@ from agentlab.experiment.lab import Lab
 from agentlab.extend.agreement import hold_to_python, watch_decisions
 from agentlab.model.channels import Channel, Measure, Observation
 from agentlab.model.learning import Training
-from agentlab.runs.exporting.stepping import seats
+from agentlab.runs.exporting.stepping import ages, seats
 from agentlab.support.arrays import Array
 from agentlab.support.errors import UserError
 from agentlab.support.files import read_arrays, write_arrays
@@ -116,12 +116,18 @@ def trial_reset(lab: Lab) -> None:
 def fused_equals_stepped(lab: Lab) -> None:
     lab = lab.changed(lifetime=None)
     batch = lab.batch(_weights(lab), _TRIALS)
-    while batch["running"].any():
-        batch.step()
+    totals = dict.fromkeys(seats(lab), 0.0)
+    for _ in ages(lab, batch):  # several only if the environment lays down the life
+        while batch["running"].any():
+            batch.step()
+        totals = {seat: total + batch[f"{seat}tick.shaped"] for seat, total in totals.items()}
     fused = lab.test(_weights(lab), _TRIALS)
     returns = fused.measures | {"shaped": fused.shaped}
     require(
-        all(_same(returns[f"{seat}shaped"].ravel(), batch[f"{seat}tick.shaped"]) for seat in seats(lab)),
+        all(
+            np.allclose(returns[f"{seat}shaped"].ravel(), total / (lab.lifetime or 1), 1e-12, 1e-12, equal_nan=True)
+            for seat, total in totals.items()
+        ),
         "whole trials and trials stepped by hand give different returns",
     )
 

@@ -17,7 +17,7 @@ from agentlab.support.arrays import Array
 
 _LINE_BYTES = 64
 _RUNNER = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)  # it lets go of the GIL
-_of_this_thread = threading.local()
+_of_this_thread, _LINKING = threading.local(), threading.Lock()
 
 
 class Routine(NamedTuple):
@@ -130,8 +130,13 @@ def _runner() -> Callable[[int, int, int], int]:
     return _RUNNER(_support().get_function_address("run"))
 
 
-@cache
 def _support() -> Any:
+    with _LINKING:  # two threads would each link the code, and the loser's would be freed while in use
+        return _linked()
+
+
+@cache
+def _linked() -> Any:
     return target.load("routines", _write, "run", package=Path(__file__).parent, what="the learners' helpers")[1]
 
 

@@ -57,8 +57,6 @@ class _Printer:
             case program.ForPlayers(players, body):
                 yield f"for players {players.start} to {players.stop - 1}:"
                 yield from self._inside(body)
-            case program.Group(body):
-                yield from self.lines(body)
             case _:
                 yield self._simple(statement)
 

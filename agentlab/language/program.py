@@ -230,13 +230,6 @@ class Loop:
 
 
 @dataclass(eq=False, slots=True)
-class Group:
-    """Statements that are filled in later."""
-
-    body: list["Statement"]
-
-
-@dataclass(eq=False, slots=True)
 class Method:
     """One call of a part's method, which has a stream of draws of its own. Without a body, Python runs it."""
 
@@ -256,7 +249,7 @@ class ForPlayers:
 
 
 Simple = Compute | Load | Store | Allocate | Check | Draw | Dense | LightUp | Exit
-Statement = Simple | Block | Branch | Loop | Group | Method | ForPlayers
+Statement = Simple | Block | Branch | Loop | Method | ForPlayers
 
 
 def walk(body: list[Statement]) -> Iterator[Statement]:
@@ -266,7 +259,7 @@ def walk(body: list[Statement]) -> Iterator[Statement]:
         if isinstance(statement, Branch):
             yield from walk(statement.then)
             yield from walk(statement.otherwise)
-        elif isinstance(statement, Block | Loop | Group | Method | ForPlayers):
+        elif isinstance(statement, Block | Loop | Method | ForPlayers):
             yield from walk(statement.body or [])
 
 

@@ -42,10 +42,10 @@ def cpu_name() -> str:
 
 
 def torch_device(name: str) -> "torch.device":
-    """The device that the config key `device` names. `auto` is a CUDA card if there is one, and otherwise the CPU."""
+    """The device that the config key `device` names. `auto` is the CPU."""
     import torch
 
-    device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+    device = torch.device("cpu" if name == "auto" else name)
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.backends.mps.is_available()}
     if (device.index or 0) >= present[device.type]:
         raise UserError(f"device={name}: torch finds no such device here. Use device=auto.")

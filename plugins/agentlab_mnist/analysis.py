@@ -34,7 +34,7 @@ def episode_statistics(wiring: Wiring, trace: Arrays) -> Arrays:
         change = trace[FEELINGS_AFTER][..., index] - before
         statistics |= {
             PerFeeling.RHO.of(feeling): spearman(before, trace[OUTPUTS][..., 0]),
-            PerFeeling.CHANGE.of(feeling): change.mean(0),
+            PerFeeling.CHANGE.of(feeling): change.cumsum(0)[-1] / len(change),  # `mean` rounds a lone agent's otherwise
             PerFeeling.RISES.of(feeling): (change > 0).sum(0),
             PerFeeling.FALLS.of(feeling): (change < 0).sum(0),
             PerFeeling.STAYS.of(feeling): (change == 0).sum(0),

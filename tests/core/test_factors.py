@@ -189,7 +189,7 @@ def test_varied_settings_are_in_the_table_of_agents_and_correlated_with_the_resu
     assert dots.figure.axes[0].lines[0].get_xdata() == pytest.approx(agents[RATE])
     text = methods.section(groups, findings).items[0]
     for fact in (
-        "“_doors” (pay 1;",
+        "“_hunch_doors” (pay 1;",
         "drawn from uniform(0",
         "60 agents",
         "12 trials",

@@ -221,7 +221,7 @@ def test_a_silenced_motor_rests():
 
 @agentlab.register
 class Doors(agentlab.Environment):
-    option = "_doors"
+    option = "_push_doors"
 
     @property
     def max_steps(self):
@@ -250,7 +250,7 @@ class Pointer(agentlab.Body):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_choice_is_the_largest_motor_or_the_nearest_option(engine):
-    lab = agentlab.compose("environment=_doors", f"engine={engine}", "lesion=[motor_push]")
+    lab = agentlab.compose("environment=_push_doors", f"engine={engine}", "lesion=[motor_push]")
     seen = lab.record(random_weights(lab, 6, sd=3), 5, ["outputs", "reward", "push", "inputs", "light"])
     assert np.array_equal(seen["reward"], 10 + 10 * seen["outputs"][..., 1:].argmax(2))
     assert (len(np.unique(seen["reward"])), seen["push"].any()) == (3, False)
@@ -263,7 +263,7 @@ def test_a_choice_is_the_largest_motor_or_the_nearest_option(engine):
 
 
 def test_scaled_inputs_are_the_agents_own():
-    lab, plain = (agentlab.compose("environment=_doors", f"scale_inputs={scales}") for scales in ("true", "false"))
+    lab, plain = (agentlab.compose("environment=_push_doors", f"scale_inputs={scales}") for scales in ("true", "false"))
     weights = random_weights(lab)
     blocks, folded = lab.wiring.split(weights[0]), weights[:, : plain.wiring.weight_count].copy()
     own = plain.wiring.split(folded[0])

@@ -1,5 +1,6 @@
 import itertools
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,28 @@ class Mood(Affect):
 @pytest.mark.parametrize("part", checkable(), ids=lambda part: part.title())
 def test_every_built_in_conforms(part):
     assert not any(agentlab.check(part).values())
+
+
+def test_the_tests_own_parts_have_names_of_their_own():
+    """All share one registry, in which a later part would silently replace an earlier one."""
+    sources = (path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
+    names = Counter(name for source in sources for name in set(re.findall(r'^    option = "(_\w+)"', source, re.M)))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_task_that_lays_down_the_life_conforms():
+    class Seasons(agentlab.Environment):
+        option = "_seasons"
+        max_steps = property(lambda self: 3)
+        phases_of_life = property(lambda self: [("lean", 2), ("fat", 3)])
+
+        def channels(self, wiring):
+            return [agentlab.Action("effort", 0, 1)]
+
+        def respond(self, tick):
+            tick.reward = tick.effort * tick.age
+
+    assert not any(agentlab.check(Seasons).values())
 
 
 class Base(Affect):

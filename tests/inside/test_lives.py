@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import hunches
@@ -51,6 +52,7 @@ def test_a_lifes_total_is_its_sum_and_no_digit_is_lost():
         == trials.groupby(["agent", "life"]).wins.sum().tolist()
     )
     assert lives.wins.max() > 1
+    assert lives.set_index("agent").wins.to_dict() == pd.read_csv("run/agents.csv", index_col="agent").wins.to_dict()
     assert lives.luck.to_numpy() == pytest.approx(run.test_arrays["luck"].ravel(), rel=1e-13)
 
 

@@ -23,7 +23,6 @@ from agentlab.language.program import (
     Draw,
     Exit,
     ForPlayers,
-    Group,
     Kind,
     Label,
     LightUp,
@@ -178,7 +177,7 @@ class _Copy:
                 raise Unsupported("it is not all arithmetic")
             case Method(body=list(inside)) if any(map(_needs_its_method, walk(inside))):
                 builder.emit(replace(statement, body=self.of(inside), single=False))
-            case Method(body=list(inside)) | Group(inside):
+            case Method(body=list(inside)):
                 self._emit(inside)
             case Dense():
                 self._emit(_spelt_out(statement, builder))

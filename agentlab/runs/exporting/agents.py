@@ -35,14 +35,14 @@ def settings_in(arrays: Arrays) -> Arrays:
     return {name.removeprefix(SETTING): values.ravel() for name, values in arrays.items() if name.startswith(SETTING)}
 
 
-def agent_columns(arrays: Arrays, result: Mapping[str, Any]) -> tuple[Arrays, Arrays]:
-    """Each agent's own settings, and its results, from test.npz and result.json.
+def count_agents(arrays: Arrays) -> int:
+    """In test.npz. Where one champion's test lives each have settings of their own, those lives are the agents."""
+    return max([len(arrays["fitness"]), *map(len, settings_in(arrays).values())])
 
-    Where one champion's test lives each have settings of their own, those lives are the agents.
-    """
-    shape = arrays["fitness"].shape
-    settings = settings_in(arrays)
-    count = max([shape[0], *map(len, settings.values())])
+
+def agent_columns(arrays: Arrays, result: Mapping[str, Any]) -> tuple[Arrays, Arrays]:
+    """Each agent's own settings, and its results, from test.npz and result.json."""
+    shape, settings, count = arrays["fitness"].shape, settings_in(arrays), count_agents(arrays)
     results = {}
     for name in dict.fromkeys([*result["test"], *arrays]):
         values: Array = arrays.get(name, np.zeros(0))

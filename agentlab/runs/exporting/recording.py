@@ -21,6 +21,7 @@ from agentlab.model.channels import (
     Trait,
     Unit,
 )
+from agentlab.runs.exporting.agents import count_agents
 from agentlab.runs.exporting.own_trials import own_trials
 from agentlab.runs.exporting.stepping import (
     OUTCOMES,
@@ -103,6 +104,8 @@ class Recording:
         self.caveat = run.replay_caveat
         self._feelings = [each for own in everyones(self._lab, Feeling).values() for each in own]
         self.agents, self.trials = self._extent(agents, trials)
+        # Lives that share a row of weights may each be an agent, with the number that it has in agents.csv.
+        self._agents_each = count_agents(run.test_arrays) // len(self._champions)
 
     def frames(self) -> Iterator["DataFrame"]:
         """The table's rows in order: by agent, then trial, then step."""
@@ -117,7 +120,8 @@ class Recording:
                 count = min(trials, self.trials - first)
                 batch = self._lab.batch(champions, count, first=first)
                 owner, life = np.divmod(np.arange(len(champions) * count), count)
-                places = np.column_stack([agent + owner, first + life])
+                owner, life = agent + owner, first + life
+                places = np.column_stack([owner * self._agents_each + life % self._agents_each, life])
                 yield from self._steps(batch, places) if self._by == "step" else [self._totals(batch, places)]
 
     def write(self) -> Path:

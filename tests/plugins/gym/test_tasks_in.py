@@ -85,7 +85,7 @@ def test_both_ends_of_every_action_are_reached(offer, actions, least, most):
 
 def test_evolution_finds_the_best_of_several_choices(offer):
     task = offer(probe(spaces.MultiDiscrete([2, 11], start=[0, 25])))
-    run = agentlab.run(*task, "learner.generations=8", "learner.trials=1", "test.trials=2")
+    run = agentlab.run(*task, "learner.generations=30", "learner.trials=1", "test.trials=2")
     assert run.test["fitness"] == 180
 
 

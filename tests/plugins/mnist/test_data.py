@@ -157,8 +157,8 @@ def test_cold_jobs_share_one_classifier_and_their_kernels(monkeypatch):
     jobs = [start(*EXPLORATION, f"seed={seed}") for seed in range(2)]
     said = "".join(job.communicate()[0] for job in jobs)
     assert [job.returncode for job in jobs] == [0, 0], said
-    preparations = ("Training the classifier", "Compiling the kernel", "Compiling DDPG")
-    # The engine has a kernel for steps and one for whole lives, and DDPG one for acting and one for learning.
-    assert [said.count(work) for work in preparations] == [1, 2, 2]
-    assert len(list(Path("cache/kernels").glob("*.kernel"))) == 4
+    preparations = ("Training the classifier", "Compiling the kernel", "Compiling the learner's update")
+    # The engine has a kernel for the test, the assessment and the training. DDPG samples with one, and learns with one.
+    assert [said.count(work) for work in preparations] == [1, 3, 2]
+    assert len(list(Path("cache/kernels").glob("*.kernel"))) == said.count("Compiling")
     assert len({run.test["classifier_accuracy"] for run in agentlab.load("outputs").runs}) == 1

@@ -49,7 +49,7 @@ def test_a_strangers_controllers_learn():
 class Aim(Environment):
     """The target is shown far from 0 and in tiny units, and the rewards are huge."""
 
-    option = "_aim"
+    option = "_bullseye"
 
     @property
     def max_steps(self):
@@ -67,7 +67,7 @@ class Aim(Environment):
 
 def test_continuous_actions_are_learnt_at_any_scale_and_the_scaling_is_the_agents():
     agentlab.register(Aim)
-    lab, training, _ = trained("environment=_aim", "controller=actor", "learner=ppo", "learner.steps=25000")
+    lab, training, _ = trained("environment=_bullseye", "controller=actor", "learner=ppo", "learner.steps=25000")
     assert lab.test(training.champions(), 100).fitness.mean() / 4e4 > -0.1  # aiming at the middle gives -0.4
     blocks = lab.wiring.split(np.asarray(training.champions())[0])
     np.testing.assert_allclose(blocks["input_shift"], [0.01, 7], rtol=0.01)
@@ -260,7 +260,7 @@ def test_resuming_is_exact_at_every_checkpoint(overrides, tmp_path):
 
 
 class Counting(cue_task.Cue):
-    option = "_counting"
+    option = "_keeps_count"
     compiles = False
 
     def present(self, tick):
@@ -270,7 +270,7 @@ class Counting(cue_task.Cue):
 
 def test_a_trial_that_cannot_be_lived_again_is_not_resumed():
     agentlab.register(Counting)
-    lab, training, _ = trained("environment=_counting", "learner=ppo", *SMALL, "learner.steps=42", "engine=python")
+    lab, training, _ = trained("environment=_keeps_count", "learner=ppo", *SMALL, "learner.steps=42", "engine=python")
     with pytest.raises(UserError, match="cannot be resumed exactly"):
         lab.learner.start(lab, None).restore(training.state())
 
