@@ -5,7 +5,14 @@ import numpy as np
 import agentlab
 from agentlab import Affect, Choice, Controller, Environment, Feeling, Field, Measure, Observation, Trait
 
-HUNCHES = ("environment=_hunch_doors", "affect=[_hunch]", "controller=_follower", "learner=none", "agents=60", "lifetime=12")
+HUNCHES = (
+    "environment=_hunch_doors",
+    "affect=[_hunch]",
+    "controller=_follower",
+    "learner=none",
+    "agents=60",
+    "lifetime=12",
+)
 
 
 class Doors(Environment):

@@ -24,8 +24,6 @@ from agentlab.language.program import (
 )
 
 BY_LANE = ("frame", "header", "results", "inherited", "endings", "personal", "exchange", "local")
-# Up to this size, an index that differs between lanes is a chain of comparisons.
-SMALL_TABLE = 8
 
 
 class Divergence:

@@ -116,7 +116,7 @@ def trial_reset(lab: Lab) -> None:
 def fused_equals_stepped(lab: Lab) -> None:
     lab = lab.changed(lifetime=None)
     batch = lab.batch(_weights(lab), _TRIALS)
-    totals = dict.fromkeys(seats(lab), 0.0)
+    totals = dict.fromkeys(seats(lab), np.zeros(1))
     for _ in ages(lab, batch):  # several only if the environment lays down the life
         while batch["running"].any():
             batch.step()

@@ -251,7 +251,7 @@ class Pointer(agentlab.Body):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_choice_is_the_largest_motor_or_the_nearest_option(engine):
     lab = agentlab.compose("environment=_push_doors", f"engine={engine}", "lesion=[motor_push]")
-    seen = lab.record(random_weights(lab, 6, sd=3), 5, ["outputs", "reward", "push", "inputs", "light"])
+    seen = lab.record(random_weights(lab, 20, sd=3), 5, ["outputs", "reward", "push", "inputs", "light"])
     assert np.array_equal(seen["reward"], 10 + 10 * seen["outputs"][..., 1:].argmax(2))
     assert (len(np.unique(seen["reward"])), seen["push"].any()) == (3, False)
     np.testing.assert_allclose(seen["inputs"], seen["light"] / 255, 1e-6)

@@ -46,7 +46,7 @@ def test_a_task_that_lays_down_the_life_conforms():
         phases_of_life = property(lambda self: [("lean", 2), ("fat", 3)])
 
         def channels(self, wiring):
-            return [agentlab.Action("effort", 0, 1)]
+            return [agentlab.Observation("light"), agentlab.Action("effort", 0, 1)]
 
         def respond(self, tick):
             tick.reward = tick.effort * tick.age

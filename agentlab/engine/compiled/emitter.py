@@ -8,13 +8,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
-from llvmlite import ir
-
-from agentlab.engine.compiled import arithmetic, vectors
+from agentlab.engine.compiled import arithmetic, tables, vectors
 from agentlab.engine.compiled.dense import dense
 from agentlab.engine.compiled.keyed import Stream
 from agentlab.engine.compiled.lookup import light_up
 from agentlab.engine.compiled.memory import SCALARS, Memory
+from agentlab.engine.compiled.parking import Parking
 from agentlab.engine.compiled.vectors import BIT, DOUBLE, INDEX, INT, Vector
 from agentlab.engine.divergence import Divergence
 from agentlab.language import program
@@ -27,6 +26,7 @@ BLOCK, LANES, PLAYER, TURNS = range(4)
 TURNS_BETWEEN_POLLS, _STEPS_BETWEEN_POLLS = 2**20, 2**15
 # A side of a branch with no more statements than this costs less to run than to test for.
 _MOST_RUN_UNTESTED = 10
+_LOGIC = {"and": "and_", "or": "or_", "xor": "xor"}
 _FREE = program.Exit | program.Block | program.Branch | program.Allocate | program.Check
 
 
@@ -57,6 +57,7 @@ class Emitter:
         self._polled = {loop: number for number, loop in enumerate(loops)}
         self._in_a_method, self._driver_turns = False, self._counter()
         self._registers: dict[Register, Vector] = {}
+        self._sums: dict[Operand, tuple[Operand, ...]] = {}  # those of a number for each lane and one for all
         self._open: dict[Label, _Open] = {}
         self._when_none_left: list[Any] = []
         self._stream: Stream | None = None
@@ -71,7 +72,7 @@ class Emitter:
     def _type(self, kind: Kind, varying: bool) -> Any:
         if not varying:
             return SCALARS[kind]
-        return ir.VectorType(BIT, self.memory.geometry.width) if kind == Kind.BOOL else self.memory.vector
+        return self.memory.masks.type if kind == Kind.BOOL else self.memory.vector
 
     def _varies(self, operand: Operand) -> bool:
         return isinstance(operand, Register) and operand in self._varying
@@ -86,11 +87,19 @@ class Emitter:
         value = self.builder.load(self._home(operand)) if isinstance(operand, Register) else SCALARS[kind](operand)
         if not varying or self._varies(operand):
             return value
-        return (
-            vectors.splat(self.builder, value, self.memory.geometry.width)
-            if kind == Kind.BOOL
-            else self.memory.as_row(value)
-        )
+        if kind != Kind.BOOL:
+            return self.memory.as_row(value)
+        masks = self.memory.masks
+        return vectors.splat(self.builder, self.builder.sext(value, masks.type.element), masks.width)
+
+    def _number(self, operand: Operand, varying: bool = False) -> Vector:
+        """As `_value`, but with bits in place of a mask."""
+        value, is_mask = self._value(operand, varying), kind_of(operand) == Kind.BOOL
+        return self.memory.masks.bits(value) if is_mask and (varying or self._varies(operand)) else value
+
+    def _assign(self, register: Register, number: Vector) -> None:
+        is_mask = register.kind == Kind.BOOL and self._varies(register)
+        self.builder.store(self.memory.masks.of(number) if is_mask else number, self._home(register))
 
     def _move(self, registers: Sequence[Register], operands: Sequence[Operand], where: Vector = None) -> None:
         values = [
@@ -98,13 +107,20 @@ class Emitter:
         ]
         for register, value in zip(registers, values, strict=True):
             home = self._home(register)
-            self.builder.store(self.builder.select(where, value, self.builder.load(home)) if where else value, home)
+            value = self.memory.masks.select(where, value, self.builder.load(home)) if where else value
+            self.builder.store(value, home)
 
     def _emit_compute(self, statement: program.Compute) -> None:
         builder, out, operands = self.builder, statement.out, statement.operands
         varying, geometry = self._varies(out), self.memory.geometry
+        if (statement.operation, out.kind) == ("add", Kind.INT) and sum(map(self._varies, operands)) == 1:
+            self._sums[out] = operands
+        if varying and out.kind == Kind.BOOL and statement.operation in _LOGIC:
+            logic = getattr(builder, _LOGIC[statement.operation])
+            builder.store(logic(*(self._value(each, varying) for each in operands)), self._home(out))
+            return
         if varying and statement.operation == "convert" and kind_of(operands[0]) == Kind.BOOL:
-            result = self.memory.as_row(self._value(operands[0]))
+            result = self.memory.as_row(self._number(operands[0]))
         elif varying and statement.operation in ("floor_divide", "modulo") and out.kind == Kind.FLOAT:
             # A rounded divisor would move the steps of the result.
             values = [vectors.with_precision(builder, self._value(each), DOUBLE) for each in operands]
@@ -115,13 +131,16 @@ class Emitter:
             result = vectors.select_rarely(builder, *map(self._value, operands))
         else:
             result = arithmetic.compute(
-                builder, statement.operation, out.kind, [self._value(each, varying) for each in operands]
+                builder, statement.operation, out.kind, [self._number(each, varying) for each in operands]
             )
-        builder.store(result, self._home(out))
+        self._assign(out, result)
 
     def _emit_load(self, statement: program.Load) -> None:
-        builder, memory, out, index = self.builder, self.memory, statement.out, self._value(statement.index)
-        value = (memory.gather if self._varies(statement.index) else memory.number)(statement.buffer, index)
+        builder, memory, out = self.builder, self.memory, statement.out
+        if self._varies(statement.index):
+            value = tables.gather(memory, statement.buffer, self._lane_index(statement.index))
+        else:
+            value = memory.number(statement.buffer, self._value(statement.index))
         value = memory.as_row(value) if self._varies(out) else value
         wanted = self._home(out).type.pointee
         if value.type != wanted:
@@ -129,11 +148,22 @@ class Emitter:
                 value = vectors.truth(builder, value)
             else:
                 value = builder.fptosi(value, INDEX) if wanted == INDEX else builder.fpext(value, DOUBLE)
-        builder.store(value, self._home(out))
+        self._assign(out, value)
 
     def _emit_store(self, statement: program.Store) -> None:
-        write = self.memory.scatter if self._varies(statement.index) else self.memory.write
-        write(statement.buffer, self._value(statement.index), self._value(statement.value))
+        if self._varies(statement.index):
+            tables.scatter(
+                self.memory, statement.buffer, self._lane_index(statement.index), self._number(statement.value)
+            )
+        else:
+            self.memory.write(statement.buffer, self._value(statement.index), self._number(statement.value))
+
+    def _lane_index(self, index: Operand) -> tables.LaneIndex:
+        shared = INDEX(0)
+        while index in self._sums:
+            term, index = sorted(self._sums[index], key=self._varies)
+            shared = self.builder.add(shared, self._value(term))
+        return tables.LaneIndex(self._value(index), shared)
 
     def _emit_allocate(self, statement: program.Allocate) -> None:
         self.memory.allocate(statement.buffer, statement.zeroed)
@@ -146,23 +176,24 @@ class Emitter:
         dense(self.memory, statement)
 
     def _emit_lightup(self, statement: program.LightUp) -> None:
-        light_up(self.memory, statement, self.memory.as_row(self._value(statement.level)))
+        light_up(self.memory, statement, self.memory.as_row(self._number(statement.level)))
 
     def _emit_forplayers(self, statement: program.ForPlayers) -> None:
         memory, players = self.memory, statement.players
         turns = vectors.counting(self.builder, INDEX(players.stop), players.start)
         self._loops += 1
         self._sides.append(None)
+        memory.players = players
         with turns if len(players) > 1 else nullcontext(INDEX(players.start)) as memory.player:
             self.emit(statement.body)
         self._sides.pop()
         self._loops -= 1
-        memory.player = INDEX(0)
+        memory.player, memory.players = INDEX(0), range(1)
 
     def _emit_method(self, method: program.Method) -> None:
         builder, memory = self.builder, self.memory
         if method.body is None:
-            lanes = builder.bitcast(memory.mask, ir.IntType(memory.geometry.width)) if memory.in_lanes else BIT(1)
+            lanes = memory.masks.packed(memory.mask) if memory.in_lanes else BIT(1)
             message = {BLOCK: memory.pointers["block"], LANES: builder.zext(lanes, INDEX), PLAYER: memory.player}
             self._call_back(method.number, message)
             return
@@ -189,7 +220,7 @@ class Emitter:
         def stop() -> None:
             value = self._value(check.value, varying)
             if varying:
-                lanes = builder.bitcast(failing, ir.IntType(failing.type.count))
+                lanes = self.memory.masks.packed(failing)
                 value = builder.fpext(builder.extract_element(value, builder.cttz(lanes, BIT(0))), DOUBLE)
             for place, number in enumerate((DOUBLE(self._checks[check]), value)):
                 builder.store(number, builder.gep(self.memory.pointers["fault"], [INDEX(place)]))
@@ -198,7 +229,7 @@ class Emitter:
         if check.holds is False:
             stop()
             return
-        with builder.if_then(vectors.any_lane(builder, failing) if varying else failing, likely=False):
+        with builder.if_then(self.memory.masks.any(failing) if varying else failing, likely=False):
             if not varying and self._when_none_left:  # a cheap side runs even if no lane takes it
                 self._go_on_if_any(self._when_none_left[-1])
             stop()
@@ -291,10 +322,21 @@ class Emitter:
 
     def _go_on_if_any(self, otherwise: Any) -> None:
         going = self.builder.append_basic_block()
-        self.builder.cbranch(vectors.any_lane(self.builder, self.memory.mask), going, otherwise)
+        self.builder.cbranch(self.memory.masks.any(self.memory.mask), going, otherwise)
         self.builder.position_at_end(going)
 
     def _emit_loop(self, loop: program.Loop) -> None:
+        left_for = _left_for(loop)
+        if self._in_a_method or loop.following is None or not left_for or not left_for <= self._divergent:
+            self._repeat(loop)
+            return
+        parking = Parking(self.memory)
+        self._when_none_left.append(parking.way_out)
+        self._repeat(loop, parking)
+        self._when_none_left.pop()
+        parking.end(self._when_none_left[-1])
+
+    def _repeat(self, loop: program.Loop, parking: Parking | None = None) -> None:
         builder = self.builder
         self._move(loop.carried, loop.first)
         turns = self._counter() if loop in self._polled else self._driver_turns
@@ -308,7 +350,11 @@ class Emitter:
             self.memory.version = object()
         self._loops += 1
         self._sides.append(None)
-        self.emit(loop.body)
+        condition = next((place + 1 for place, each in enumerate(loop.body) if parking and _left_for(each)), 0)
+        self.emit(loop.body[:condition])
+        if parking:
+            parking.begin()
+        self.emit(loop.body[condition:])
         self._sides.pop()
         self._loops -= 1
         if not builder.block.is_terminated:

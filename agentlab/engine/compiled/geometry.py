@@ -9,7 +9,7 @@ from agentlab.engine.compiled.lookup import PERMUTES, table_rows
 from agentlab.engine.compiled.memory import Geometry
 from agentlab.engine.layout import Repeat
 from agentlab.engine.planning import Plan, rows_used
-from agentlab.language.program import Dense, LightUp, Store, walk
+from agentlab.language.program import Dense, LightUp, Store, has_network, walk
 
 _FEWEST_IN_LANES = 4
 
@@ -37,10 +37,12 @@ def _width(plan: Plan, cpu: target.Cpu, side_by_side: int) -> int:
     """Every width gives the same bits, except that one trial alone has no float32, and reorders a product's sums."""
     if not plan.in_lanes:
         return 1
-    if side_by_side < _FEWEST_IN_LANES and "products" not in plan.derived:
-        plan.derived["products"] = plan.uses_float32 or any(isinstance(each, Dense) for each in walk(plan.program))
+    if "products" not in plan.derived:
+        plan.derived["products"] = plan.uses_float32 or has_network(plan.program)
     if side_by_side < _FEWEST_IN_LANES and not plan.derived["products"]:
         return 1
+    if cpu.register == 8 and not plan.derived["products"]:
+        return 8  # two registers of float64, and with four, AVX2's sixteen would not hold a step's values
     # Several registers hide each other's latency, but not if few trials would leave one idle.
     wanted = 8 if side_by_side <= 8 else 32 if -side_by_side % 32 <= side_by_side // 8 else 16
     return min(wanted, (2 if cpu.is_x86 else 4) * cpu.register)

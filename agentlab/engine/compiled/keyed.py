@@ -76,7 +76,9 @@ class Stream:
         if not self.memory.in_lanes:
             builder.store(builder.add(count, INDEX(1)), self._count)
             return self._from_a_run(builder, count)
-        builder.store(builder.add(count, builder.zext(self.memory.mask, self.words)), self._count)
+        builder.store(
+            builder.add(count, builder.zext(self.memory.masks.bits(self.memory.mask), self.words)), self._count
+        )
         clock = [builder.fptosi(each, self.words) for each in self._clock()]
         self._generate(clock, count, drawn := self.memory.variable(self.floats))
         return builder.load(drawn)

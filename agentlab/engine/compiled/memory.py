@@ -8,13 +8,15 @@ from typing import Any
 from llvmlite import ir
 
 from agentlab.engine.compiled import vectors
-from agentlab.engine.compiled.vectors import BIT, DOUBLE, FLOAT, INDEX, INT, Builder, Vector, like
-from agentlab.engine.divergence import BY_LANE, SMALL_TABLE
-from agentlab.engine.layout import Repeat
+from agentlab.engine.compiled.masks import Masks
+from agentlab.engine.compiled.vectors import BIT, DOUBLE, FLOAT, INDEX, Builder, Vector
+from agentlab.engine.divergence import BY_LANE
+from agentlab.engine.layout import Repeat, shift_for
 from agentlab.language.program import Buffer, Kind, Slot
 
 SCALARS = {Kind.BOOL: BIT, Kind.INT: INDEX, Kind.FLOAT: DOUBLE}
 STACK_BYTES = 2**18  # for local arrays; a thread's whole stack is under 2 MB on Windows
+_PARKED_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -61,21 +63,32 @@ class Memory:
         self._alias_tags = _alias_tags(builder.module, spans)
         self.builder, self.geometry, self.pointers = builder, geometry, pointers
         self.number_type, self.in_lanes = DOUBLE, geometry.width > 1
-        self.player = INDEX(0)  # whose turn it is
+        self.player, self.players = INDEX(0), range(1)  # whose turn it is, and all who take this turn
         # `version` is replaced whenever the mask may change, so an equal version needs no blending.
         self.version = self._everyone = object()
+        # The version of the mask under which a `Parking` lets whole rows be stored, and the rows that have been.
+        self.overwritten: tuple[object, set[int]] = None, set()
         self._locals: dict[Buffer, tuple[Vector, object]] = {}
         self._local_bytes = 0
         if self.in_lanes:
-            self._mask = self.variable(ir.VectorType(BIT, geometry.width))
-            self.mask = self._mask.type.pointee([1] * geometry.width)
+            self._mask = self.variable(self.masks.type)
+            self.mask = self.masks.everyone
 
     @contextmanager
     def computing_in(self, single: bool) -> Iterator[None]:
         """Within the block, lanes hold float32 or float64, whatever they are stored as."""
         outer, self.number_type = self.number_type, FLOAT if single and self.in_lanes else DOUBLE
+        if self.number_type == outer:
+            yield
+            return
+        mask, self._mask, variable = self.mask, self.variable(self.masks.type), self._mask
+        self.mask = self.masks.of(self.masks.bits(mask))
         yield
-        self.number_type = outer
+        self.number_type, self._mask = outer, variable
+
+    @property
+    def masks(self) -> Masks:
+        return Masks(self.builder, self.geometry.width, self.number_type, are_wide=self.geometry.register == 8)
 
     @property
     def vector(self) -> Any:
@@ -90,7 +103,7 @@ class Memory:
         """The type of a number in a buffer of lanes, and None for any other."""
         if not self.in_lanes or buffer.space not in BY_LANE:
             return None
-        return self._address(buffer, INDEX(0)).type.pointee.element
+        return self.address(buffer, INDEX(0)).type.pointee.element
 
     def variable(self, kind: Any) -> Vector:
         with self.builder.goto_entry_block():
@@ -110,7 +123,7 @@ class Memory:
         self._locals[buffer] = rows, self.version
         if zeroed:
             with vectors.counting(self.builder, INDEX(buffer.size)) as place:
-                self.builder.store(element(None), self._address(buffer, place))
+                self.builder.store(element(None), self.address(buffer, place))
 
     def _room(self, element: Any, count: int) -> Vector:
         """On the stack while it has room, and then in `scratch`, which is as large as all local arrays together."""
@@ -123,7 +136,7 @@ class Memory:
                 self.builder.gep(self.pointers["scratch"], [INDEX(start // 8)]), kind.as_pointer()
             )
 
-    def _address(self, buffer: Buffer, index: Vector) -> Vector:
+    def address(self, buffer: Buffer, index: Vector) -> Vector:
         if buffer.space == "local":
             return self.builder.gep(self._locals[buffer][0], [INDEX(0), index], inbounds=True)
         builder = self.builder
@@ -149,10 +162,12 @@ class Memory:
         if self.in_lanes:
             value = vectors.with_precision(self.builder, value, address.type.pointee.element)
         if self.in_lanes and self.version is not (version or self._everyone):
-            value = self.builder.select(self.mask, value, self._tagged(self.builder.load(address, align=4), buffer))
-        self._tagged(self.builder.store(value, address, align=4 if self.in_lanes else None), buffer)
+            old = self.tagged(self.builder.load(address, align=4), buffer)
+            # Hidden, or it becomes a masked store, which is slow on AMD's processors before Zen 4.
+            value = self.masks.hidden(self.masks.select(self.mask, value, old))
+        self.tagged(self.builder.store(value, address, align=4 if self.in_lanes else None), buffer)
 
-    def _tagged(self, access: Any, buffer: Buffer | None) -> Any:
+    def tagged(self, access: Any, buffer: Buffer | None) -> Any:
         if buffer and buffer.space == "frame" and buffer.rows in self._alias_tags:
             access.set_metadata("tbaa", self._alias_tags[buffer.rows])
         return access
@@ -163,13 +178,13 @@ class Memory:
         is_for_life = buffer.space == "personal" and buffer.size == 1 and not self.geometry.repeats
         if buffer.space == "settings" or is_for_life:  # at the top, so that LLVM works out what follows only once
             with builder.goto_entry_block():
-                return builder.load(self._address(buffer, INDEX(0)), align=8)
+                return builder.load(self.address(buffer, INDEX(0)), align=8)
         if buffer.space == "player":
             return self.player
         if buffer.space == "orders" and buffer.offset == 0 and self.geometry.orders:
             return DOUBLE(self.geometry.orders)
-        value = self._tagged(builder.load(self._address(buffer, index), align=4 if self.in_lanes else None), buffer)
-        if not _within(buffer, lights):
+        value = self.tagged(builder.load(self.address(buffer, index), align=4 if self.in_lanes else None), buffer)
+        if not self.holds_lights(buffer):
             return value
         place = self._offset(buffer.offset - lights.start, index)
         is_light = builder.icmp_unsigned("<", place, INDEX(len(lights)))
@@ -204,56 +219,28 @@ class Memory:
         geometry = self.geometry
         if buffer.space == "local":
             self.blended(
-                self.as_row(value) if self.in_lanes else value, self._address(buffer, index), self._locals[buffer][1]
+                self.as_row(value) if self.in_lanes else value, self.address(buffer, index), self._locals[buffer][1]
             )
             return
-        self.blended(self.as_row(value), self._address(buffer, index), buffer=buffer)
-        if _within(buffer, geometry.lights):  # only the start of a trial stores over them, and leaves them dark
+        version = self.version if self._may_overwrite(buffer) else None
+        self.blended(self.as_row(value), self.address(buffer, index), version, buffer)
+        if self.holds_lights(buffer):  # only the start of a trial stores over them, and leaves them dark
             self.blended(self.vector(None), self.row_address(geometry.level_row))
 
-    def gather(self, buffer: Buffer, index: Vector) -> Vector:
-        """At an index that differs between lanes."""
-        builder = self.builder
-        if buffer.size <= SMALL_TABLE or _within(buffer, self.geometry.lights):
-            found = self.variable(self.vector)
-            builder.store(self.vector(None), found)
-            with vectors.counting(builder, INDEX(buffer.size)) as place:
-                here = builder.fcmp_ordered("==", index, self.as_row(place))
-                builder.store(builder.select(here, self.read(buffer, place), builder.load(found)), found)
-            return builder.load(found)
-        return self._by_lane(buffer, index)
+    def _may_overwrite(self, buffer: Buffer) -> bool:
+        """Whether the present `Parking` takes this buffer on, which it does while it has room."""
+        version, rows = self.overwritten
+        if version is not self.version or buffer.space != "frame":
+            return False
+        shifts = {shift_for(self.geometry.repeats, "frame", buffer.offset, player) for player in self.players}
+        if (len(rows) + buffer.size * len(shifts)) * self.geometry.row_bytes > _PARKED_BYTES:
+            return False
+        rows.update(row + shift for row in buffer.rows for shift in shifts)
+        return True
 
-    def _by_lane(self, buffer: Buffer, index: Vector) -> Vector:
-        addresses = self._lane_addresses(buffer, index)
-        kind = vectors.shaped(index, addresses.type.element.pointee)
-        found = self._tagged(self._masked("gather", kind, addresses, INT(4), self.mask, kind(None)), buffer)
-        return vectors.with_precision(self.builder, found, self.number_type)
-
-    def _lane_addresses(self, buffer: Buffer, index: Vector) -> Vector:
-        builder, width, start = self.builder, self.geometry.width, self._address(buffer, INDEX(0))
-        places = builder.fptosi(index, vectors.shaped(index, INT if buffer.size * width < 2**31 else INDEX))
-        if buffer.space in BY_LANE:
-            start = builder.bitcast(start, start.type.pointee.element.as_pointer())
-            places = builder.add(builder.mul(places, like(places, width)), places.type(list(range(width))))
-        # llvmlite cannot work out the type of an address for each lane.
-        addresses = builder.gep(start, [INT(0)])
-        addresses.indices, addresses.type = [places], vectors.shaped(index, start.type)
-        return addresses
-
-    def _masked(self, access: str, kind: Any, *arguments: Vector) -> Vector:
-        name = f"llvm.masked.{access}.v{kind.count}{kind.element.intrinsic_name}.v{kind.count}p0"
-        return vectors.call(self.builder, name, *arguments, returns=kind if access == "gather" else ir.VoidType())
-
-    def scatter(self, buffer: Buffer, index: Vector, value: Vector) -> None:
-        builder, value = self.builder, self.as_row(value)
-        if buffer.size <= SMALL_TABLE:
-            with vectors.counting(builder, INDEX(buffer.size)) as place:
-                here = builder.fcmp_ordered("==", index, self.as_row(place))
-                self.write(buffer, place, builder.select(here, value, self.read(buffer, place)))
-            return
-        addresses = self._lane_addresses(buffer, index)
-        value = vectors.with_precision(builder, value, addresses.type.element.pointee)
-        self._tagged(self._masked("scatter", value.type, value, addresses, INT(4), self.mask), buffer)
+    def holds_lights(self, buffer: Buffer) -> bool:
+        lights = self.geometry.lights
+        return buffer.space == "frame" and max(buffer.offset, lights.start) < min(buffer.rows.stop, lights.stop)
 
 
 def _alias_tags(module: ir.Module, spans: set[range]) -> dict[range, Any]:
@@ -268,12 +255,3 @@ def _alias_tags(module: ir.Module, spans: set[range]) -> dict[range, Any]:
         around = [node for other, node in nodes.items() if other.start <= span.start and span.stop <= other.stop]
         nodes[span] = module.add_metadata([str(span), around[-1] if around else root, zero])
     return {span: module.add_metadata([node, node, zero]) for span, node in nodes.items()}
-
-
-def _within(buffer: Buffer, rows: range) -> bool:
-    return (
-        buffer.space == "frame"
-        and buffer.offset < rows.stop
-        and rows.start < buffer.offset + buffer.size
-        and bool(rows)
-    )

@@ -92,17 +92,30 @@ def call(builder: Builder, name: str, *arguments: Vector, returns: Any = None, p
     return builder.call(builder.module.globals[name], arguments)
 
 
+def _picked(builder: Builder, first: Vector, second: Vector, start: int, count: int) -> Vector:
+    return builder.shuffle_vector(first, second, ir.VectorType(INT, count)(list(range(start, start + count))))
+
+
+def halves(builder: Builder, vector: Vector) -> list[Vector]:
+    half = vector.type.count // 2
+    return [_picked(builder, vector, vector, start, half) for start in (0, half)]
+
+
 def each_register(builder: Builder, register: int, vector: Vector, emit: Callable[[Vector], Vector]) -> Vector:
     """For instructions that LLVM will not spread over several registers itself."""
-
-    def pick(first: Vector, second: Vector, start: int, count: int) -> Vector:
-        return builder.shuffle_vector(first, second, ir.VectorType(INT, count)(list(range(start, start + count))))
-
     if vector.type.count == register:
         return emit(vector)
-    half = vector.type.count // 2
-    low, high = (each_register(builder, register, pick(vector, vector, start, half), emit) for start in (0, half))
-    return pick(low, high, 0, 2 * half)
+    low, high = (each_register(builder, register, half, emit) for half in halves(builder, vector))
+    return _picked(builder, low, high, 0, vector.type.count)
+
+
+def opaque(builder: Builder, value: Vector) -> Vector:
+    """The content of one register, about which LLVM then knows nothing."""
+    constraint = "=x,0" if isinstance(value.type, ir.VectorType) else "=r,0"
+    result = builder.asm(ir.FunctionType(value.type, [value.type]), "", constraint, [value], False)
+    for attribute in ("readnone", "nounwind"):
+        result.attributes.add(attribute)
+    return result
 
 
 def intrinsic(name: str) -> Callable[..., Vector]:
@@ -127,9 +140,7 @@ def select_rarely(builder: Builder, condition: Vector, rare: Vector, usual: Vect
     before, aside, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
     builder.cbranch(condition, aside, after).set_weights([1, 10_000])
     builder.position_at_end(aside)
-    rare = builder.asm(ir.FunctionType(rare.type, [rare.type]), "", "=r,0", [rare], False)  # or it is a select again
-    rare.attributes.add("readnone")
-    rare.attributes.add("nounwind")
+    rare = opaque(builder, rare)  # or it is a select again
     builder.branch(after)
     builder.position_at_end(after)
     result = builder.phi(usual.type)
