@@ -22,7 +22,8 @@ markdown_extensions:
       toc_depth: 3
 
 plugins:
-  - search
+  - search:
+      separator: '\W+'  # so that `lesion` finds `'lesion=[fear]'`
   - mkdocstrings:
       handlers:
         python:
@@ -34,10 +35,12 @@ plugins:
             show_source: false
             separate_signature: true
             show_signature_annotations: true
+            merge_init_into_class: true
             members_order: source
             filters: ["!^_"]
 
 extra_css: [site.css]
+extra_javascript: [site.js]
 
 nav:
   - index.md
@@ -45,18 +48,21 @@ nav:
       - tutorial.md
       - tutorial-learning.md
       - tutorial-fitting.md
-  - Your own experiment:
+      - tutorial-social.md
+  - Write a model:
       - parts.md
       - language.md
       - configuration.md
-      - lives.md
-      - fitting.md
+      - plugins.md
+  - Train, fit or let live:
       - evolution.md
       - ppo.md
+      - lives.md
+      - fitting.md
+      - social.md
       - gymnasium.md
       - sweeps.md
-      - plugins.md
-  - Results:
+  - Read the results:
       - analysis.md
       - individuals.md
       - inside.md

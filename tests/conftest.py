@@ -4,6 +4,8 @@ import tempfile
 import pytest
 from hypothesis import settings
 
+from browsers import driver, reader  # noqa: F401 (fixtures)
+
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,6 +1,6 @@
 """Computations on matrices, for a learner's update: written once, differentiated, and run as machine code or in torch.
 
-A learner builds a graph of `Tensor`, in which the controller takes part through `lab.differentiable()`. A `Machine`
+A learner builds a graph of `Tensor`, in which the controller takes part through `lab.networks()`. A `Machine`
 compiles the graph, and the result is bound to arrays as a `Routine`.
 """
 

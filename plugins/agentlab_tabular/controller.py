@@ -16,8 +16,7 @@ class QLearning(Controller):
     """Learns a table of action values within its life.
 
     It learns from a step when it has sensed where it landed and felt the outcome, or at once if the trial has ended.
-    Feelings
-    reach it in three roles, each of which applies if a feeling of that name is felt.
+    Feelings reach it in three roles, each of which applies if a feeling of that name is felt.
     """
 
     option = "tabular"

@@ -21,11 +21,11 @@ def test_the_first_study():
     lesioned = agentlab.load("lesioned").results.query("steps_hidden < 10")
     yoked = agentlab.load("yoked").results.query("control == 'yoked'")
     trained_without = agentlab.load("controls").results.groupby("control").fitness.mean()
-    assert intact.fitness.mean() == pytest.approx(16.9, abs=1)
-    assert lesioned.fitness.mean() == pytest.approx(6.9, abs=1)
-    assert yoked.fitness.mean() == pytest.approx(3.5, abs=1.5)
+    assert intact.fitness.mean() == pytest.approx(17.1, abs=1)
+    assert lesioned.fitness.mean() == pytest.approx(7.0, abs=1)
+    assert yoked.fitness.mean() == pytest.approx(4.0, abs=1)
     assert yoked.steps_hidden.mean() == pytest.approx(intact.steps_hidden.mean(), abs=3)
-    assert trained_without.to_dict() == pytest.approx({"constant": 7.0, "outcome": 7.7}, abs=1)
+    assert trained_without.to_dict() == pytest.approx({"constant": 7.0, "outcome": 8.9}, abs=1)
     assert all(Path("lesioned/0", name).exists() for name in ("replay.html", "replay.gif"))
 
 
@@ -40,6 +40,17 @@ def test_the_feeling_that_learns():
         rate, forget = (0.37, 0.02) if run.config["environment"]["change"] else (0.13, 0)
         assert run.result["evolved"]["affect.disgust.rate"] == pytest.approx(rate, abs=0.08)
         assert run.result["evolved"]["affect.disgust.forget"] == pytest.approx(forget, abs=0.008)
+
+
+def test_two_agents():
+    printed = " ".join(follow("tutorial-social.md").split())
+    assert "There is an effect in 2 of the 2 comparisons" in printed
+    assert "left out" not in printed
+    intact, hidden = agentlab.load("pairs").results, agentlab.load("hidden").results.query("wounds > 1")
+    # A hawk dives in one step of six. The sentry hides from it, and a digger that is left in the dark is struck.
+    assert [*intact["player0.fitness"], *hidden["player0.fitness"]] == pytest.approx([50 - 50 / 6] * 10, abs=0.5)
+    assert list(hidden["player1.fitness"]) == pytest.approx([50 - 4 * 50 / 6] * 5, abs=1.5)
+    assert intact["player1.fitness"].min() > 33
 
 
 def test_the_page_on_parts():

@@ -126,7 +126,7 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
                 continue
         group = groups.setdefault(key := condition.key, Group({}, condition=condition))
         if not done or (who := (key, seed, subject(run), guest_ids(run.config))) in seeds:
-            group.left_out.append(run)
+            (group.retests if done and condition.retested else group.left_out).append(run)
             continue
         seeds.add(who)
         group.runs.append(run)

@@ -11,6 +11,7 @@ template: |
   agentlab +experiment=happiness agents=1000
   agentlab +experiment=gym environment.id=CartPole-v1 learner=ppo
   agentlab +experiment=mood data.file=FILE
+  agentlab +experiment=dilemma player1.affect=guilt
   agentlab --plugin FILE environment=YOURS affect=YOURS
   agentlab -m +experiment=fear arch=ann,rnn 'seed=range(10)' hydra/launcher=joblib
 
