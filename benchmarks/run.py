@@ -33,6 +33,7 @@ TABLES = {
     "social": "social.peers",
     "players": "social.growth",
     "reports": "reports.many_conditions",
+    "vary": "reports.varied_agents",
     "false-alarms": "false_alarms.rates",
     "many-lives": "lives.memory",
 }

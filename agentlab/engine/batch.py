@@ -91,6 +91,10 @@ class Batch:
 
     def tick(self, trial: int, part: LoopPart) -> Tick:
         """One trial as `part` sees it, for reading."""
+        return self.glimpse(trial, part)[1]
+
+    def glimpse(self, trial: int, part: LoopPart) -> tuple[LoopPart, Tick]:
+        """`part` with the values that its varied or evolved settings have in that trial, and its `tick`."""
         return self._engine.interpreter.glimpse(self._work, self._frames, *self._lanes.place(trial), part)
 
     def __getitem__(self, name: str) -> Array:

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -234,15 +234,16 @@ class Lab(Composition):
 
         return of_learners(self, live(self.engine, self.threads, (len(population), trials), describe).of_rows(back))
 
-    def test(self, champions: Array, trials: int, stream: str = "test") -> Outcomes:
+    def test(self, champions: Array, trials: int, stream: str = "test", *, each_life: bool = False) -> Outcomes:
         """Runs each champion on `trials` trials that training never sees.
 
         They depend only on the seed and on `stream`, so a changed or lesioned agent meets the same ones. Agents that
-        live on under `learner=none` have one life each, whatever `trials` is.
+        live on under `learner=none` have one life each, whatever `trials` is. With `each_life`, every life is a row of
+        the outcomes, and so has its own course in `by_age`.
         """
         self.find_means(champions)
         shape = len(champions), self._lives_each(champions, trials)
-        return live(self.engine, self.threads, shape, lambda *piece: self.test_lives(champions, stream, *piece))
+        return live(self.engine, self.threads, shape, partial(self.test_lives, champions, stream), each_life)
 
     def _lives_each(self, champions: Array, trials: int) -> int:
         return 1 if identities_of(champions) and not self.learner.searches else trials
@@ -284,17 +285,6 @@ class Lab(Composition):
             key: values.reshape(shape)
             for key, values in zip(self.varied, lives.varied_values(self, crowd), strict=True)
         }
-
-    def parts_of(self, champion: Array) -> list[LoopPart]:
-        """The parts with the settings that one champion, given as (1, weight), has in its first test life."""
-        settings, variation = (
-            self.test_lives(champion, "test", slice(0, 1), slice(0, 1))[1].settings,
-            self.engine.variation,
-        )
-        if settings is None:
-            return self.parts
-        parts = variation.variant(variation.rows(settings).ravel(), 0, 0).parts
-        return [part for part in parts if part.kind != "engine"]
 
     def why_empty(self, outcomes: Outcomes) -> str | None:
         """A sentence if the lesion or the control reached nothing in a test that had these outcomes."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agentlab.language import program
+from agentlab.language.folding import FOLDED
 from agentlab.language.program import Buffer, Kind, Label, Operand, Place, Register, Run, Statement, Unsupported
 from agentlab.support.arrays import Array
 
@@ -17,24 +18,7 @@ _MOST_STATEMENTS, _MOST_OPEN_TURNS = 3_000_000, 5000
 _NUMBERS = itertools.count()
 _ON_TRUTHS = {"and": "multiply", "or": "maximum", "xor": "!="}
 _ON_BITS = ("and", "or", "xor", "shift_left", "shift_right", "set_bit", "has_bit")
-_FOLDED: dict[str, Callable[..., float]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "negate": operator.neg,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "shift_left": operator.lshift,
-    "shift_right": operator.rshift,
-    "modulo": np.mod,
-}
+_FOLDED = FOLDED | {"shift_left": operator.lshift, "shift_right": operator.rshift, "modulo": np.mod}
 
 
 @dataclass(eq=False, slots=True)

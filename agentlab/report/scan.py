@@ -15,6 +15,7 @@ from agentlab.model.channels import State, Trait, Unit
 from agentlab.model.protocols import Outcomes
 from agentlab.model.wiring import Wiring
 from agentlab.runs.comparing.labels import listed
+from agentlab.runs.exporting.agents import in_phase, windows
 from agentlab.runs.exporting.stepping import ages, lifetime
 from agentlab.runs.store.folder import Run
 from agentlab.runs.store.layout import SCAN
@@ -50,7 +51,8 @@ class Scan(NamedTuple):
 def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     """Scan the run's champions in `lab`, which the overrides `conditions` made, and save the result in the run."""
     trials = lab.settings.test.trials
-    intact, units = lab.test(run.champions, trials), _lesions(lab)
+    each_life = len(run.champions) == 1 and bool(_phases(lab))
+    intact, units = lab.test(run.champions, trials, each_life=each_life), _lesions(lab)
     effects, stopped, empty = [], [], []
     before, most_steps = _behaviours(lab, intact), _most_steps(lab, intact)
     with activity(f"Lesioning each unit of {run.folder.name}", len(units)) as advance:
@@ -60,8 +62,8 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
                 stopped.append(unit)
                 effects.append([estimate([])] * len(before))
             else:
-                after = _behaviours(lab, outcomes := lesioned.test(run.champions, trials))
-                changes = [gaps(after[name], before[name]) for name in before]
+                after = _behaviours(lab, outcomes := lesioned.test(run.champions, trials, each_life=each_life))
+                changes = [gaps(after.get(name, own * np.nan), own) for name, own in before.items()]
                 effects.append(list(map(estimate, changes)))
                 if lesioned.why_empty(outcomes) and not np.nan_to_num(changes).any():
                     empty.append(unit)
@@ -84,8 +86,15 @@ def scan(run: Run, lab: Lab, conditions: Sequence[str]) -> None:
     write_arrays(run.folder / SCAN, saved)
 
 
+def _phases(lab: Lab) -> dict[str, slice]:
+    return windows(list(lab.testing.environment.phases_of_life))
+
+
 def _behaviours(lab: Lab, outcomes: Outcomes) -> Arrays:
-    """A value for each of several agents, or else for each of one champion's trials."""
+    """A value for each of several agents, or else for each of one champion's trials.
+
+    Where lives have phases, only the return that ranks the lesions is taken over a whole life.
+    """
     found = {"fitness": outcomes.fitness} | {
         name: own for name, own in outcomes.measures.items() if not split_seat(name)[0]
     }
@@ -93,6 +102,13 @@ def _behaviours(lab: Lab, outcomes: Outcomes) -> Arrays:
         others = (player for player in range(lab.players or 1) if player not in lab.distinct_players)
         names = (f"player{player}.fitness" for player in sorted([*lab.distinct_players, *islice(others, 1)]))
         found |= {name: outcomes.measures[name] for name in names}
+    if phases := _phases(lab):
+        by_phase = {
+            in_phase(name, phase): mean_defined(outcomes.by_age[name][:, trials], axis=1)[:, None]
+            for name in found
+            for phase, trials in phases.items()
+        }
+        found = {"fitness": outcomes.fitness} | {name: own for name, own in by_phase.items() if not np.isnan(own).all()}
     return {name: mean_defined(values, axis=1) if len(values) > 1 else values[0] for name, values in found.items()}
 
 

@@ -16,6 +16,7 @@ from agentlab import Table, UserError
 from agentlab.report import Chart, general, individuals, inside, interventions, lives, methods
 from agentlab.report.answer import sentences
 from agentlab.report.findings import analyse
+from agentlab.report.scan import read_scan
 from agentlab.runs.comparing.groups import group_runs, summary_table
 from agentlab.runs.store.folder import open_runs
 from agentlab.support.effects import rank_correlation
@@ -137,6 +138,18 @@ def test_a_word_is_contrasted_with_the_baseline_that_is_asked_for(grid):
 def test_a_count_has_no_interval_below_zero():
     (group,) = study("rare", f"{RATE}=0.04", "agents=4", "seed=0")
     assert agentlab.estimate(group.sample("wins")).low < 0 == group.estimate("wins").low
+
+
+def test_a_scan_keeps_phases_apart():
+    run = run_in("run", *hunches.HUNCHES, "environment.home=4", "environment.shock=1")
+    assert main(["scan", "run"]) == 0
+    scan, lesioned = read_scan(agentlab.load("run")), agentlab.retest("run", "lesion=[hunch]")
+    changes = lesioned.test_arrays["life.wins"] - run.test_arrays["life.wins"]
+    assert "wins" not in scan.behaviours
+    for phase, trials in (("home (phase 1)", slice(4)), ("trauma", slice(4, 8)), ("home (phase 3)", slice(8, 12))):
+        found = scan.effect(scan.units.index("hunch"), scan.behaviours.index(f"wins in {phase}"))
+        assert found == pytest.approx(agentlab.estimate(changes[:, trials].mean(1)), abs=1e-6)
+    assert changes.any()
 
 
 def test_each_phase_is_tested_apart_even_against_agents_without_phases():

@@ -155,3 +155,18 @@ def test_a_feelings_plot_and_bar_span_its_declared_bounds():
         pixels = np.asarray(gif.convert("RGB"), int)
     filled, empty = ((np.abs(pixels - colour).max(2) < 8).sum(1) for colour in ((0x00, 0x72, 0xB2), (0xE8,) * 3))
     assert filled.max() / (filled + empty)[filled.argmax()] == pytest.approx(0.25, abs=0.02)
+
+
+def test_each_agents_world_is_drawn_with_its_own_settings():
+    @agentlab.register
+    class Sized(hunches.Doors):
+        option = "_sized_doors"
+
+        def draw(self, tick, canvas):
+            canvas.circle(0, 0, self.pay)
+
+    hunches.register()
+    lab = agentlab.compose(*hunches.HUNCHES, "environment=_sized_doors", "agents=3", "vary={environment.pay:[2,5,9]}")
+    batch, artist = lab.batch(lab.origin[None], 3), artists.drawing(lab)
+    batch.step()
+    assert [artist(batch, agent, 0).shapes[0].numbers[2] for agent in range(3)] == [2, 5, 9]

@@ -126,14 +126,15 @@ class Interpreter:
                 if len(single):
                     double[:, index], single[: len(rows) - len(double), index] = np.split(rows, [len(double)])
 
-    def glimpse(self, work: Work, frames: Frames, block: int, index: int, part: LoopPart) -> Any:
-        """A tick on a copy of one lane, as the part sees it at the end of a step."""
+    def glimpse(self, work: Work, frames: Frames, block: int, index: int, part: LoopPart) -> tuple[LoopPart, Any]:
+        """The part with one lane's own settings, and a tick on a copy of that lane as it is at the end of a step."""
         lane = self._lane(work, frames, block, index)
-        rows = np.concatenate([frames.double[block, :, index], frames.single[block, :, index]])
-        lane = Lane(lane.spaces | {"frame": rows}, lane.keys, None, lane.residents, lane.clock)
         number, view = self.assembly.view_of(part, "draw")
-        resident = self._resident(lane, number, 0) if number in self.changeable else Resident(part, set())
-        return tick_class(part.title(), tuple(view.items()))(lane, resident.objects)
+        own, constants = self._variant(lane, number, 0)
+        rows = np.concatenate([frames.double[block, :, index], frames.single[block, :, index]])
+        lane = Lane(lane.spaces | {"frame": rows, "constants": constants}, lane.keys, None, lane.residents, lane.clock)
+        resident = self._resident(lane, number, 0) if number in self.changeable else Resident(own, set())
+        return own, tick_class(part.title(), tuple(view.items()))(lane, resident.objects)
 
     def _lane(self, work: Work, frames: Frames, block: int, index: int) -> Lane:
         """One life's share of the arrays. A batch comes back to each of its lanes in every step."""

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from agentlab.engine.passes import rewrite
+from agentlab.language.folding import FOLDED
 from agentlab.language.program import (
     Allocate,
     Block,
@@ -45,24 +46,6 @@ Cells = dict[Cell, Operand]
 _MOST_TURNS, _MOST_UNROLLED_STATEMENTS, _MOST_PRODUCTS = 128, 4000, 2048
 # An array of up to this size is indexed by a chain of selections, and a larger one stays in memory.
 _MOST_SELECTED = 4
-_FOLDED: dict[str, Callable[..., float]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "negate": operator.neg,
-    "abs": abs,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "minimum": np.minimum,
-    "maximum": np.maximum,
-}
 _TYPES = {Kind.BOOL: bool, Kind.INT: int, Kind.FLOAT: float}
 
 
@@ -97,9 +80,9 @@ def _cells(statement: Statement) -> list[Cell]:
 def _fold(statement: Compute, operands: Sequence[Operand]) -> Operand | None:
     if statement.operation == "select" and not isinstance(operands[0], Register):
         return operands[1 if operands[0] else 2]
-    if statement.operation not in _FOLDED or any(isinstance(each, Register) for each in operands):
+    if statement.operation not in FOLDED or any(isinstance(each, Register) for each in operands):
         return None
-    value = _FOLDED[statement.operation](*operands)
+    value = FOLDED[statement.operation](*operands)
     return _TYPES[statement.out.kind](value) if statement.out.kind == Kind.FLOAT or math.isfinite(value) else None
 
 

@@ -36,9 +36,9 @@ def drawing(lab: Lab) -> Artist:
     def artist(batch: Batch, trial: int, step: int) -> Canvas:
         canvas = Canvas()
         if getattr(type(painter), "draw", None) is not Environment.draw:
-            tick = batch.tick(trial, lab.environment)
+            environment, tick = batch.glimpse(trial, lab.environment)
             try:
-                painter.draw(tick, canvas)
+                (environment if painter is lab.environment else painter).draw(tick, canvas)
             except UserError:
                 raise
             except Exception as error:
