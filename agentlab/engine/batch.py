@@ -1,7 +1,7 @@
 """The stepped driver: many trials, one stage at a time, with every channel open by name."""
 
 import weakref
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,7 +93,7 @@ class Batch:
         """One trial as `part` sees it, for reading."""
         return self.glimpse(trial, part)[1]
 
-    def glimpse(self, trial: int, part: LoopPart) -> tuple[LoopPart, Tick]:
+    def glimpse(self, trial: int, part: LoopPart) -> tuple[Any, Tick]:
         """`part` with the values that its varied or evolved settings have in that trial, and its `tick`."""
         return self._engine.interpreter.glimpse(self._work, self._frames, *self._lanes.place(trial), part)
 

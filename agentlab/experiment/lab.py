@@ -31,7 +31,7 @@ from agentlab.experiment.running import live
 from agentlab.experiment.seating import clamps_of
 from agentlab.model.champions import Identities, identities_of
 from agentlab.model.networks import Network
-from agentlab.model.parts import Environment, LoopPart
+from agentlab.model.parts import Environment
 from agentlab.model.protocols import Outcomes
 from agentlab.support.arrays import Array, Arrays, named_under
 from agentlab.support.devices import available_cores

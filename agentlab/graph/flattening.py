@@ -18,7 +18,11 @@ _MOST_STATEMENTS, _MOST_OPEN_TURNS = 3_000_000, 5000
 _NUMBERS = itertools.count()
 _ON_TRUTHS = {"and": "multiply", "or": "maximum", "xor": "!="}
 _ON_BITS = ("and", "or", "xor", "shift_left", "shift_right", "set_bit", "has_bit")
-_FOLDED = FOLDED | {"shift_left": operator.lshift, "shift_right": operator.rshift, "modulo": np.mod}
+_FOLDED: dict[str, Callable[..., float]] = FOLDED | {
+    "shift_left": operator.lshift,
+    "shift_right": operator.rshift,
+    "modulo": np.mod,
+}
 
 
 @dataclass(eq=False, slots=True)

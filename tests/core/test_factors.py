@@ -13,6 +13,7 @@ from statsmodels.stats.multitest import multipletests
 import agentlab
 import hunches
 from agentlab import Table, UserError
+from agentlab.cli.main import main
 from agentlab.report import Chart, general, individuals, inside, interventions, lives, methods
 from agentlab.report.answer import sentences
 from agentlab.report.findings import analyse

@@ -30,7 +30,9 @@ def test_the_search_box_is_in_view_far_down_a_late_page(reader, site):
     assert reader.js(on_top, control) == control
 
 
-@pytest.mark.parametrize(("typed", "page"), [("--by", None), ("+experiment=alarm", "social"), ("fear:mean", "analysis")])
+@pytest.mark.parametrize(
+    ("typed", "page"), [("--by", None), ("+experiment=alarm", "social"), ("fear:mean", "analysis")]
+)
 def test_the_search_takes_what_is_typed_in_a_command(reader, site, typed, page):
     reader.open(f"{site}/search.html?{urlencode({'q': typed})}")
     reader.wait(lambda: reader.all("#mkdocs-search-results p"))

@@ -5,11 +5,8 @@ choice indexes a table with one load. Registers also show exactly what depends o
 """
 
 import math
-import operator
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from agentlab.engine.passes import rewrite
 from agentlab.language.folding import FOLDED
