@@ -16,21 +16,20 @@ _SMALLEST_SD = 1e-5
 _LARGEST_SD = 100.0
 # Where the best reply depends on the others, the mean would leap to and fro for ever unless its steps were cut.
 _FINAL_SHARE_AMONG_STRANGERS = 0.1
+_MOST_REDRAWS = 30
 
 
 class Cma(Evolution):
     """CMA-ES, with a full or a diagonal covariance."""
 
     option = "cma"
-    earlier_defaults = {"reflect": False}
+    earlier_defaults = {"redraw": False}
 
     generations: int = Field(2000, ge=0, le=100_000_000)
     population: int = Field(100, ge=4)
     sigma: float = Field(0.5, gt=0, description="first SD of the samples")
     covariance: Literal["auto", "full", "diagonal"] = Field("auto", description="auto is full up to 300 weights")
-    reflect: bool = Field(
-        True, description="mirror a sample that is beyond a bound of a setting in `evolve` back inside"
-    )
+    redraw: bool = Field(True, description="draw a sample again if it is beyond a bound of a setting in `evolve`")
 
     def is_full(self, lab: Evaluator) -> bool:
         """Whether the covariance is a full matrix. The library has no diagonal one for a single weight."""
@@ -60,13 +59,24 @@ class CmaSearch(Search[Cma]):
         optimiser.reseed_rng(int(rng.integers(2**32)))
         cooled = self.settings.sigma * _FINAL_SHARE_AMONG_STRANGERS ** self.lab.progress(generation)
         _condition(optimiser, cooled if self.settings.meets_strangers(self.lab) else _LARGEST_SD)
-        samples = np.array([optimiser.ask() for _ in range(self.settings.population)])
-        if self.settings.reflect:  # or else good samples on both sides of a bound would average to the bound itself
-            samples = self.lab.within_bounds(samples)
+        samples = self._samples(optimiser)
         fitness = self.evaluate(samples.astype(np.float32), generation)
         optimiser.tell(list(zip(samples, -fitness, strict=True)))
         self.arrays = _numbers(optimiser)
         return fitness
+
+    def _samples(self, optimiser: Any) -> Array:
+        """A setting turns back at its bounds, so good samples on both sides of one would average to the bound itself.
+
+        They are drawn again and not moved inside, since a point that it could not have drawn makes the search diverge.
+        """
+        samples = np.array([optimiser.ask() for _ in range(self.settings.population)])
+        for _ in range(_MOST_REDRAWS * self.settings.redraw):
+            is_inside = np.isclose(self.lab.within_bounds(samples), samples, rtol=0).all(axis=1)
+            if is_inside.all():
+                break
+            samples[~is_inside] = [optimiser.ask() for _ in samples[~is_inside]]
+        return samples
 
     def ranked(self) -> Array:
         return self.arrays["_mean"][None].astype(np.float32)

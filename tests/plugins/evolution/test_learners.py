@@ -49,6 +49,24 @@ def test_it_finds_the_top_of_a_hill(learner):
     assert np.square(training.champions()[0] - top).sum() < (1.5 if hasattr(learner, "gene_bits") else 0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_cma_does_not_diverge_where_one_setting_is_best_at_its_bound_and_the_others_are_loose(seed):
+    def folded(weights):
+        return 2 - np.abs((weights + 2) % 8 - 4)
+
+    def cost(weights):
+        first, others = np.split(folded(weights), [1], axis=1)
+        return np.square((others - 1) @ axes).sum(1) + 3 * np.sqrt(first[:, 0] + 2.01)
+
+    axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(5, 5)))[0] * np.logspace(0, -1, 5)
+    lab = landscape(lambda weights: -cost(weights), 6)
+    lab.within_bounds = folded
+    training = Cma(population=16).start(lab, None)
+    for generation in range(120):
+        training.step(generation)
+    assert cost(training.champions()) == pytest.approx(0.3, abs=0.01)
+
+
 @pytest.mark.parametrize("size", [2, 8], ids=["one input", "four inputs"])
 def test_the_strategy_can_move_all_of_a_units_weights_together(size):
     training = trained(EvolutionStrategy(), lambda weights: -np.square(weights - 2).sum(1), size)
