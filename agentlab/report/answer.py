@@ -150,13 +150,14 @@ def _difference(subject: str, outcome: Outcome, what: str = "a change of") -> st
     return f"{subject} goes from {before} to {after}, which may be chance ({_evidence(outcome, what)})"
 
 
-def _others(finding: Finding, verb: str = "change too", word: str = "by") -> str:
+def _others(finding: Finding, verb: str = "change", word: str = "by") -> str:
     changes = {name: finding.outcomes[name].effect.change for name in finding.shown if name not in finding.returns}
     others = [
         f"{name} {word} {'+' * (change.mean > 0)}{change.show(change.mean)}" if np.isfinite(change.mean) else name
         for name, change in changes.items()
     ]
-    return f" Other results {verb}: {some(others, 2 * _MOST_NAMED)}." if others else ""
+    too = " too" * any(name in finding.returns for name in finding.shown)
+    return f" Other results {verb}{too}: {some(others, 2 * _MOST_NAMED)}." if others else ""
 
 
 def _evidence(outcome: Outcome, what: str = "a change of") -> str:
@@ -174,7 +175,7 @@ def _trend(trend: Trend) -> str:
     if trend.kind == "slope":
         tell = _moderation if trend.moderated else lambda _, subject, outcome: _slope(subject, outcome)
         clauses = [tell(trend, _name(name), trend.outcomes[name]) for name in trend.returns]
-        return f"{opening} {_joined(clauses)}{_others(trend, 'interact too' if trend.moderated else 'change too')}"
+        return f"{opening} {_joined(clauses)}{_others(trend, 'interact' if trend.moderated else 'change')}"
     results = some(list(map(_name, trend.shown)), _MOST_NAMED)
     subject = f"the effect of “{trend.moderated}” on {results}" if trend.moderated else results
     first = trend.outcomes[trend.shown[0]]
@@ -216,7 +217,7 @@ def _correlation(correlation: Correlation) -> str:
         tested = f"{course} ({_evidence(outcome, 'ρ =')})"
         clauses.append(f"{_name(name)} {'has no rank correlation' if np.isnan(outcome.p) else tested}")
     opening = f"As {correlation.cause} differs over {correlation.over}{among}:"
-    return f"{opening} {_joined(clauses)}{_others(correlation, 'go with it too', 'with ρ =')}"
+    return f"{opening} {_joined(clauses)}{_others(correlation, 'go with it', 'with ρ =')}"
 
 
 def _lesion_caveat(comparisons: Sequence[Comparison]) -> str:
