@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -22,3 +23,11 @@ def pytest_configure(config):
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AGENTLAB_PLUGINS", "")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def sparing_the_collector():
+    """Searching all that earlier modules have imported and cached for garbage would take a tenth of the time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)

@@ -1,6 +1,7 @@
 """The command line: Hydra's own for experiments, and a few verbs beside it."""
 
 import argparse
+import gc
 import os
 import re
 import shlex
@@ -26,6 +27,7 @@ from agentlab.support.notices import listening
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default this process's own, and give its exit status."""
+    gc.set_threshold(10_000)  # at Python's 700, a sixth of a short command goes to looking for garbage
     tolerate_any_encoding()
     display = Display()
     try:

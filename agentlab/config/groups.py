@@ -19,6 +19,8 @@ from agentlab.support.errors import UserError
 
 CONFIG_PACKAGE = "agentlab_conf"
 SAVED = "_saved"
+# The defaults that Hydra has of each part, since storing them again would take longer than a composition.
+_stored: dict[tuple[str, str], str] = {}
 
 
 class PluginFolders(SearchPathPlugin):
@@ -53,7 +55,9 @@ def publish_options() -> None:
         for option, part in options.items():
             # Each affect has a key of its own, so that `affect=[a,b]` holds both.
             package = f"affect.{option}" if kind == "affect" else kind
-            store.store(group=kind, name=option, node=escaped(defaults(part)), package=package)
+            if _stored.get((kind, option)) != (text := repr(node := escaped(defaults(part)))):
+                store.store(group=kind, name=option, node=node, package=package)
+                _stored[kind, option] = text
     OmegaConf.register_new_resolver("package_file", _package_file, replace=True)
     Plugins.instance().register(Folder)
     Plugins.instance().register(PluginFolders)

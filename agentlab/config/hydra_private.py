@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
@@ -13,12 +13,14 @@ from typing import Any, cast
 import hydra
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
+from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra._internal.defaults_list import DefaultsList, create_defaults_list
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.conf import ConfigSourceInfo
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
@@ -65,11 +67,21 @@ class Folder(FileConfigSource):
         return result
 
 
+class _Repository(ConfigRepository):
+    def __deepcopy__(self, memo: object) -> "_Repository":
+        """Hydra copies it for each composition, every stored config included, only to replace its list of sources."""
+        return copy(self)
+
+
 class Loader(ConfigLoaderImpl):
     """Hydra's composition, made to take overrides as people type them."""
 
     # A `pkg://` entry of hydra.searchpath imports a module, so it is ignored in what was read from a sweep's folder.
     follows_searchpath = True
+
+    def __init__(self, search_path: ConfigSearchPath) -> None:
+        super().__init__(search_path)
+        self.repository = _Repository(search_path)
 
     def _process_config_searchpath(self, config_name: str | None, parsed_overrides: list[Override], repo: Any) -> None:
         if self.follows_searchpath:
@@ -147,7 +159,7 @@ class Loader(ConfigLoaderImpl):
         config_name: str | None = None,
         overrides: list[str] | None = None,
     ) -> list[str]:
-        """Hydra copies every config for each listing, which would make --help take seconds."""
+        """Hydra would read the main config again for each listing."""
         return self.repository.get_group_options(group_name, results_filter)
 
 

@@ -31,7 +31,7 @@ class Masks:
 
     @property
     def everyone(self) -> Vector:
-        return self.type([-1] * self.width)
+        return self.type(-1)
 
     def of(self, bits: Vector) -> Vector:
         return self.hidden(self.builder.sext(bits, self.type))

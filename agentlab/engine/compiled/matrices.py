@@ -182,7 +182,7 @@ def products(left: Operand, right: Operand, rows: int, spans: Sequence[tuple[int
 
 
 def _zeros(width: int) -> Vector:
-    return ir.VectorType(FLOAT, width)([-0.0] * width)  # adding -0 costs nothing
+    return ir.VectorType(FLOAT, width)(-0.0)  # adding -0 costs nothing
 
 
 def wants_a_copy(left: Layout, right: Layout) -> bool:

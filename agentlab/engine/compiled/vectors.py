@@ -29,7 +29,7 @@ def splat(builder: Builder, value: Vector, width: int) -> Vector:
 
 def like(vector: Vector, number: float) -> Vector:
     """`number` as a constant of the same type as `vector`."""
-    return vector.type([number] * vector.type.count if isinstance(vector.type, ir.VectorType) else number)
+    return vector.type(number)
 
 
 def element(value: Vector) -> Any:
