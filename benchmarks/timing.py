@@ -10,6 +10,14 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
+# Linux counts a parent's memory towards its child's peak, so a small process stands between them.
+_WEIGH = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 def fastest(*functions, repeats=7, clock=time.perf_counter):
     """Each function's best time. They take turns, so that a busy moment cannot favour one."""
@@ -40,7 +48,7 @@ def command(*arguments, until=None, env=None):
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "agentlab", *map(str, arguments)],
+            [sys.executable, "-S", "-c", _WEIGH, sys.executable, "-m", "agentlab", *map(str, arguments)],
             cwd=folder,
             env=os.environ | (env or {}),
             stdout=subprocess.PIPE,
@@ -48,9 +56,9 @@ def command(*arguments, until=None, env=None):
             text=True,
         )
         lines = [(line, time.perf_counter() - began) for line in process.stdout]
-        _, status, usage = os.wait4(process.pid, 0)
+        status = process.wait()
     if until:
         return next(seconds for line, seconds in lines if until in line), None
     if status:
         raise RuntimeError("".join(line for line, _ in lines))
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - began, int(lines[-1][0]) / (1e6 if sys.platform == "darwin" else 1e3)
