@@ -39,41 +39,41 @@ def live(
     most = max(min(_NUMBERS_IN_A_PIECE // numbers, by_steps), width * threads)
     rows_at_once = max(most // (shape[1] if each_life else max(shape[1], width)), 1)
     by_life, course = np.empty((*shape, len(is_total))), (lifetime, len(is_total))
-    curves = np.zeros((*shape, *course), np.float32) if each_life and lifetime > 1 else np.zeros((2, shape[0], *course))
+    own_curves = each_life and lifetime > 1
+    curves = np.empty((len(is_total), *shape, lifetime), np.float32) if own_curves else np.zeros((2, shape[0], *course))
     for row in range(0, shape[0], rows_at_once):
         for first in range(0, shape[1], most):
             piece = slice(row, min(row + rows_at_once, shape[0])), slice(first, min(first + most, shape[1]))
             seating, work = engine.pack(*describe(*piece), keeps_results=True, keeps_traits=endings is not None)
             live_on_all_cores(engine, work, threads)
-            results = _by_age(seating.unpack(work.results), reports)
-            if not np.isfinite(results[..., shaped]).all():
+            results = _by_age(work.results, reports)
+            sums, counts = map(seating.unpack, _defined(results, axis=1))
+            if not (np.isfinite(sums[..., shaped]) & (counts[..., shaped] == lifetime)).all():
                 raise UserError(
                     "A trial's return is not finite: a weight, feeling, output or reward became NaN or infinite. "
                     "`agentlab check` looks for the part at fault."
                 )
             if endings is not None:
                 endings[piece] = seating.unpack(work.endings)
-            if lifetime == 1:
-                by_life[piece] = results[:, :, 0]
-                continue
-            sums, counts = _defined(results, axis=2)
             by_life[piece] = _divided(sums, np.where(is_total, np.minimum(counts, 1), counts))
-            if each_life:
-                curves[piece] = results
-            else:
+            if own_curves:
+                for number, own in enumerate(curves):
+                    own[piece] = seating.unpack(results[:, :, number].astype(np.float32))
+            elif lifetime > 1:
                 with np.errstate(invalid="ignore"):
-                    curves[:, piece[0]] += _defined(results, axis=1)
+                    curves[:, piece[0]] += _defined(seating.unpack(results), axis=1)
     found = _named(by_life.reshape(-1, 1, len(is_total)) if each_life else by_life, engine)
-    by_age = _named(curves.reshape(-1, *course) if each_life else _divided(*curves), engine) if lifetime > 1 else {}
+    means = np.moveaxis(curves.reshape(len(is_total), -1, lifetime), 0, -1) if own_curves else _divided(*curves)
+    by_age = _named(means, engine) if lifetime > 1 else {}
     by_age.pop(TAMPERED, None)
     tampered, (fitness, shaped_return, length) = bool(np.any(found.pop(TAMPERED, 0))), map(found.pop, RESULTS)
     return Outcomes(fitness, length, found, shaped_return, by_age, tampered)
 
 
 def _by_age(results: Array, reports: list[Report]) -> Array:
-    """From (..., row) to (..., age, result)."""
-    pieces = [results[..., slot.span].reshape(*results.shape[:-1], *slot.shape) for *_, slot in reports]
-    return np.concatenate(pieces, -1) if len(pieces) > 1 else pieces[0]
+    """From (block, row, lane) to (block, age, result, lane)."""
+    pieces = [results[:, slot.span].reshape(len(results), *slot.shape, -1) for *_, slot in reports]
+    return np.concatenate(pieces, 2) if len(pieces) > 1 else pieces[0]
 
 
 def _named(columns: Array, engine: Engine) -> Arrays:
@@ -93,7 +93,10 @@ def _named(columns: Array, engine: Engine) -> Arrays:
 def _defined(values: Array, axis: int) -> Array:
     """The sums and the counts of what is not NaN."""
     with np.errstate(invalid="ignore"):  # of infinities with both signs
-        return np.stack([np.nansum(values, axis, float), (values == values).sum(axis)])
+        sums = values.sum(axis, float)
+        if np.isnan(sums).any():
+            return np.stack([np.nansum(values, axis, float), (values == values).sum(axis)])
+    return np.stack([sums, np.full_like(sums, values.shape[axis])])
 
 
 def _divided(sums: Array, counts: Array) -> Array:

@@ -28,14 +28,15 @@ def seeded(*key: int | str) -> Iterator[None]:
         bits, state, randbits = _numpy.get_bit_generator(), random.getstate(), _entropy.randbits
         # The usual kind, under which a part's own `np.random.seed` gives the usual numbers. A new one is slow to make.
         _numpy.set_bit_generator(own := _spare.pop() if _spare else np.random.MT19937(0))
-        np.random.seed(seed % 2**32)
-        random.seed(seed)
-        fresh = _drew and _position(own)
+        if _drew:
+            _seed(seed)
+        first = _drew and _next_draws(own)
+        _seed(seed)
         _entropy.randbits = random.getrandbits
         try:
             yield
         finally:
-            for noted in _drew if fresh and fresh != _position(own) else ():
+            for noted in _drew if first and first != _next_draws(own) else ():
                 noted.append(True)
             _numpy.set_bit_generator(bits)
             random.setstate(state)
@@ -43,9 +44,14 @@ def seeded(*key: int | str) -> Iterator[None]:
             _spare.append(own)
 
 
-def _position(bits: Any) -> object:
-    state = bits.state["state"]
-    return state["pos"], int(state["key"][0]), random.getstate()
+def _seed(seed: int) -> None:
+    np.random.seed(seed % 2**32)
+    random.seed(seed)
+
+
+def _next_draws(bits: np.random.BitGenerator) -> tuple[int, float]:
+    """They tell whether a generator has moved on, far more quickly than its state does."""
+    return bits.random_raw(), random.random()
 
 
 @contextmanager

@@ -83,9 +83,7 @@ class Living(Training):
         for name, values in (_engine_results(lived) | lived.measures).items():
             self._array(f"lives.{name}", (self.lab.agents,))[agents] = values[:, 0]
         for name, values in lived.by_age.items():
-            shape, curve, defined = (self.curves, values.shape[1]), agents % self.curves, ~np.isnan(values)
-            np.add.at(self._array(f"sums.{name}", shape), curve, np.where(defined, values, 0.0).astype(float))
-            np.add.at(self._array(f"counts.{name}", shape, np.int32), curve, defined.astype(np.int32))
+            self._add_to_curves(name, int(agents[0]), values)
         assert lived.agents
         self._array("tampered", (), bool)[...] |= lived.tampered
         for name, values in lived.agents.as_arrays().items():
@@ -93,6 +91,16 @@ class Living(Training):
             self._array(f"after.{name}", whole, values.dtype)[agents if values.ndim else ...] = values
         self._array("lived", (), int)[...] = agents[-1] + 1
         return {"best": lived.fitness.max(), "mean": lived.fitness.mean()}
+
+    def _add_to_curves(self, name: str, first: int, values: Array) -> None:
+        """The agents, from number `first` on, take the curves in turn."""
+        shape = self.curves, values.shape[1]
+        sums, counts = self._array(f"sums.{name}", shape), self._array(f"counts.{name}", shape, np.int32)
+        start = first % self.curves
+        for own in np.split(values, range(self.curves - start, len(values), self.curves)):
+            rows, defined, start = slice(start, start + len(own)), ~np.isnan(own), 0
+            sums[rows] += own if defined.all() else np.where(defined, own, 0)
+            counts[rows] += defined
 
     def state(self) -> Arrays:
         if not (isinstance(self.weights, Champions) and self.weights.identities):

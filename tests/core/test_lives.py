@@ -1,5 +1,7 @@
 """Lives, evolved settings, choices, and champions that are whole agents."""
 
+import gc
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -116,6 +118,21 @@ def test_lanes_that_begin_anew_leave_the_others_alone():
     again.step()
     assert cohort["step"].tolist() == again["step"].tolist() == [2, 1, 2]
     assert cohort["whim"][0] == cohort["whim"][1] != cohort["whim"][2]
+
+
+def test_a_generation_frees_its_memory_without_a_garbage_collection():
+    lab = agentlab.compose(*MEADOW, "lifetime=500", "threads=1")
+    weights, held = random_weights(lab), []
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for generation in range(12):
+            lab.outcomes(weights, generation, 64)
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held[-1] - held[1] < 500 * 64 * 8  # less than one result of one generation
 
 
 def test_totals_are_exact_past_what_float32_counts():

@@ -30,6 +30,7 @@ from agentlab.support.errors import UserError
 
 _LOADING = threading.Lock()
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64)
+_Message = ctypes.c_int64 * 4
 _PATIENCE_SECONDS = 1.0  # a part's loop that has turned for so long when the run is stopped is taken to be endless
 
 
@@ -125,10 +126,7 @@ class Binding:
             number for name in IN_PIECES for number in (addresses[name], arrays[name][0].nbytes, len(arrays[name]))
         ]
         numbers += [addresses[name] for name in (*WHOLE, "owner_of")] + [self.cursor.ctypes.data, len(work.owner_of)]
-        self.arguments, self.address = (
-            np.array(numbers, np.int64),
-            ctypes.cast(self.function, ctypes.c_void_p).value or 0,
-        )
+        self.arguments, self.address = np.array(numbers, np.int64), _address_of(self.function)
         self._first_argument = self.arguments.ctypes.data
 
     def __call__(self, orders: int, lived: range) -> None:
@@ -151,11 +149,16 @@ class _Answers:
     """What Python does when the kernel calls back. Errors cannot pass through machine code, and go to `errors`."""
 
     def __init__(self, kernel: Kernel, work: Work, frames: Frames, cursor: Array) -> None:
-        self.message, self.errors = (ctypes.c_int64 * 4)(), list[BaseException]()
+        self.message, self.errors = _Message(), list[BaseException]()
         server = _serve(kernel, work, frames, cursor, self.message, self.errors)
         next(server)
         self._callback = _CALLBACK(server.send)
-        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        self.address = _address_of(self._callback)
+
+
+def _address_of(function: Any) -> int:
+    """ctypes.cast would make it refer to itself, so that a callback's frames lay about until a garbage collection."""
+    return ctypes.c_void_p.from_buffer(function).value or 0
 
 
 def _serve(
