@@ -40,7 +40,9 @@ def live(
     rows_at_once = max(most // (shape[1] if each_life else max(shape[1], width)), 1)
     by_life, course = np.empty((*shape, len(is_total))), (lifetime, len(is_total))
     own_curves = each_life and lifetime > 1
-    curves = np.empty((len(is_total), *shape, lifetime), np.float32) if own_curves else np.zeros((2, shape[0], *course))
+    curves: Array = (
+        np.empty((len(is_total), *shape, lifetime), np.float32) if own_curves else np.zeros((2, shape[0], *course))
+    )
     for row in range(0, shape[0], rows_at_once):
         for first in range(0, shape[1], most):
             piece = slice(row, min(row + rows_at_once, shape[0])), slice(first, min(first + most, shape[1]))
