@@ -74,7 +74,8 @@ def live(
 
 def _by_age(results: Array, reports: list[Report]) -> Array:
     """From (block, row, lane) to (block, age, result, lane)."""
-    pieces = [results[:, slot.span].reshape(len(results), *slot.shape, -1) for *_, slot in reports]
+    blocks, _, lanes = results.shape
+    pieces = [results[:, slot.span].reshape(blocks, *slot.shape, lanes) for *_, slot in reports]
     return np.concatenate(pieces, 2) if len(pieces) > 1 else pieces[0]
 
 
