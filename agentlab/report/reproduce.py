@@ -49,7 +49,9 @@ def marker(folder: Path) -> tuple[Reproduction, str] | None:
     if not (folder / _MARKER).exists():
         return None
     saved = json.loads((folder / _MARKER).read_text("utf-8-sig"))
-    departures = ["--quick, a reduced version"] * saved["quick"] + saved["overrides"]
+    # We ship no people's data, so naming their file is part of the design.
+    changes = [override for override in saved["overrides"] if not override.startswith("data.file=")]
+    departures = ["--quick, a reduced version"] * saved["quick"] + changes
     return find_reproduction(saved["study"]), "; ".join(departures)
 
 
